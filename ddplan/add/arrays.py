@@ -1,0 +1,98 @@
+"""Between diagrams and numpy arrays: tables, evaluation and sampling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ddplan.add.kernels import reduction, transfer
+from ddplan.add.kernels.tables import LEAF
+from ddplan.add.prepared import Scope
+from ddplan.add.variable import Variable
+
+if TYPE_CHECKING:
+    from ddplan.add.diagram import Diagram
+    from ddplan.add.manager import Manager
+
+MAX_ENTRIES = 1 << 30
+
+
+def from_numpy(manager: Manager, values: ArrayLike, variables: list[Variable]) -> Diagram:
+    array = np.asarray(values, np.float64)
+    axes = _axes_by_level(variables)
+    if array.shape != (shape := tuple(variable.size for variable in variables)):
+        names = ", ".join(variable.name for variable in variables)
+        raise ValueError(f"an array over ({names}) has the shape {shape}, not {array.shape}")
+    array = array.transpose(axes)
+    levels: list[int] = []
+    for axis, encoding in enumerate(variables[axis].encoding for axis in axes):
+        levels += range(encoding.level, encoding.level + len(encoding.bits))
+        if encoding.has_spare_codes:
+            array = array.take(np.arange(1 << len(encoding.bits)), axis, mode="clip")
+    flat = np.require(array.ravel(), requirements="CW")
+    return manager.compute(transfer.read_values, flat, np.array(levels, np.int64), 0, 0)
+
+
+def to_numpy(f: Diagram, variables: list[Variable]) -> NDArray[np.float64]:
+    axes = _axes_by_level(variables)
+    scope = f.covering_scope(variables)
+    if math.prod(variable.size for variable in variables) > MAX_ENTRIES:
+        raise ValueError(f"the array would have more than {MAX_ENTRIES:,} entries")
+    array = np.empty([variables[axis].size for axis in axes])
+    f.manager.store.run(transfer.write_values, f.node, scope.node, array.reshape(-1), 0)
+    return array.transpose([axes.index(axis) for axis in range(len(axes))])
+
+
+def evaluate(f: Diagram, assignments: Mapping[Any, Sequence[Any]]) -> NDArray[np.float64]:
+    variables = [f.manager[name] for name in assignments]
+    counts = {len(column) for column in assignments.values()} or {1}
+    if len(counts) > 1:
+        raise ValueError("every variable needs the same number of values")
+    codes = np.empty((counts.pop(), len(variables)), np.int64)
+    for column, (variable, values) in enumerate(zip(variables, assignments.values(), strict=True)):
+        codes[:, column] = _codes(variable, values)
+    layout, results = f.manager.layout, np.empty(len(codes))
+    columns, shifts = layout.columns([variable.encoding for variable in variables])
+    missing = f.manager.store.run(transfer.evaluate, f.node, columns, shifts, codes, results)
+    if missing != LEAF:
+        raise ValueError(f"the assignment has no value for {layout.owners[missing].name!r}")
+    return results
+
+
+def sample(
+    f: Diagram, scope: Scope, count: int, random: np.random.Generator
+) -> dict[str, NDArray[Any]]:
+    if not (f.min() >= 0 and 0 < f.dot(1, scope) < math.inf):
+        raise ValueError("sampling needs non-negative weights with a positive, finite sum")
+    encodings = [variable.encoding for variable in scope.variables]
+    codes = np.empty((count, len(encodings)), np.int64)
+    draws = random.random(count * sum(len(encoding.bits) for encoding in encodings))
+    columns, _ = f.manager.layout.columns(encodings)
+    f.manager.store.run(reduction.sample, f.node, scope.node, columns, draws, codes)
+    return {
+        encoding.name: _as_array(encoding.values)[codes[:, column]]
+        for column, encoding in enumerate(encodings)
+    }
+
+
+def _as_array(values: tuple[Any, ...]) -> NDArray[Any]:
+    if len({type(value) for value in values}) == 1 and isinstance(values[0], str | int | float):
+        return np.array(values)
+    return np.fromiter(values, object, len(values))
+
+
+def _codes(variable: Variable, values: Sequence[Any]) -> ArrayLike:
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        distinct, inverse = np.unique(values, return_inverse=True)
+        return np.array([variable.index(value) for value in distinct.tolist()], np.int64)[inverse]
+    return [variable.index(value) for value in values]
+
+
+def _axes_by_level(variables: list[Variable]) -> list[int]:
+    if len(set(variables)) < len(variables):
+        raise ValueError("a variable can be only one axis of an array")
+    return sorted(range(len(variables)), key=lambda axis: variables[axis].encoding.level)

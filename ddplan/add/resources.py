@@ -1,0 +1,68 @@
+"""The two resources that diagram operations can exhaust: the native stack and memory."""
+
+import contextvars
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+
+SHALLOW_BITS = 1024
+"""Kernels recurse once or twice a bit. With this many bits, any thread's stack holds that."""
+MAX_BITS = 32768
+_DEEP_STACK_BYTES = 128 << 20
+
+_stack_size_lock = threading.Lock()
+_deep = contextvars.ContextVar("deep", default=False)
+_ceiling: contextvars.ContextVar[int | None] = contextvars.ContextVar("ceiling", default=None)
+
+
+def start_on_deep_stack(function: Callable[[], T]) -> Future[T]:
+    """Start `function` on a thread whose stack suffices for `MAX_BITS` bits."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        _deep.set(True)
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    with _stack_size_lock:
+        usual = threading.stack_size(_DEEP_STACK_BYTES)
+        try:
+            threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+        finally:
+            threading.stack_size(usual)
+    return future
+
+
+def stack_is_deep() -> bool:
+    return _deep.get()
+
+
+@contextmanager
+def memory_limit(size: int | None) -> Iterator[None]:
+    """Within the block, an operation raises MemoryError rather than take the process past `size`
+    bytes. With no limit it does so when the machine has too little free."""
+    token = _ceiling.set(size)
+    try:
+        yield
+    finally:
+        _ceiling.reset(token)
+
+
+def memory_in_use() -> int:
+    return int(psutil.Process().memory_info().rss)
+
+
+def memory_allows(size: int) -> bool:
+    """Whether the process may take `size` more bytes."""
+    ceiling = _ceiling.get()
+    if ceiling is not None and memory_in_use() + size > ceiling:
+        return False
+    return bool(size < psutil.virtual_memory().available)

@@ -1,0 +1,131 @@
+"""The node store: it runs kernels, and collects and grows as they need."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add import resources
+from ddplan.add.kernels import nodes, tables, transfer
+from ddplan.add.kernels.tables import CacheFullError, HaltedError, StoreFullError
+
+T = TypeVar("T")
+
+_FIRST_CAPACITY = 1 << 12
+_MAX_CAPACITY = 1 << 30
+_FIRST_CACHE_SIZE = 1 << 14
+_GARBAGE_ALLOWANCE = 1 << 15
+"""Garbage is collected once there is this much of it, plus the size of the live nodes."""
+_PATIENCE = 8
+"""The caches grow when one operation has computed this many results for each of their entries."""
+_NODE_BYTES = tables.NODE.itemsize + 2 * 4 + 4  # With its two slots and its place in `visited`.
+_CACHE_BYTES = tables.NODE_RESULT.itemsize + tables.NUMBER_RESULT.itemsize
+
+
+class Store:
+    """A node survives collection if it is reached from a key of `handles` or a value of `pinned`.
+
+    So whoever passes a node to `run` holds a handle on it, and puts a handle on the result before
+    the next `run`.
+    """
+
+    def __init__(self) -> None:
+        self.handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.pinned: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self.is_deep = False
+        self.tables = tables.Tables()
+        self.tables.nodes = np.zeros(2, tables.NODE)
+        self.tables.nodes["level"] = tables.LEAF
+        self.tables.nodes["value"] = [0.0, 1.0]
+        self.tables.slots = np.zeros(0, np.uint32)
+        self.tables.used = self.tables.fresh = 2
+        self.tables.recycled = tables.NONE
+        self._resize(_FIRST_CAPACITY)
+        self._resize_caches(_FIRST_CACHE_SIZE)
+        self._collect_at = _GARBAGE_ALLOWANCE
+
+    def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
+        if self.is_deep and not resources.stack_is_deep():
+            return self._on_deep_stack(lambda: self.run(kernel, *arguments))
+        store = self.tables
+        if store.used > self._collect_at:
+            self.collect()
+        collected = False
+        while not store.halted:
+            store.work_limit = store.work + store.patience
+            try:
+                return kernel(store, *arguments)
+            except CacheFullError:
+                self._grow_caches()
+            except StoreFullError:
+                # Growing keeps the caches, so that the kernel resumes about where it stopped.
+                room = 2 * store.capacity
+                if room <= _MAX_CAPACITY and resources.memory_allows(room * _NODE_BYTES * 3 // 4):
+                    self._resize(room)
+                elif collected:
+                    raise MemoryError("the diagrams do not fit in memory") from None
+                else:
+                    self.collect()
+                    collected = True
+        raise HaltedError
+
+    def collect(self) -> None:
+        if self.is_deep and not resources.stack_is_deep():
+            return self._on_deep_stack(self.collect)
+        store = self.tables
+        nodes.sweep(store, np.array([*self.handles, *self.pinned.values()], np.int64))
+        # A collection costs as much as the tables are large, however few nodes live.
+        self._collect_at = max(2 * store.used + _GARBAGE_ALLOWANCE, store.capacity // 4)
+        return None
+
+    def export(self, roots: list[int]) -> tuple[NDArray[Any], list[int]]:
+        """The nodes of `roots` as `transfer.ROW`s, children first, and the row of each root."""
+        positions = np.array(roots, np.int64)
+        rows = np.zeros(self.run(transfer.list_nodes, positions), transfer.ROW)
+        transfer.write_rows(self.tables, rows, positions)
+        return rows, positions.tolist()
+
+    def load(self, rows: NDArray[Any]) -> NDArray[np.int64]:
+        """The node for each row."""
+        made = np.empty(len(rows), np.int64)
+        self.run(transfer.read_rows, rows, made)
+        return made
+
+    def _resize(self, capacity: int) -> None:
+        store = self.tables
+        # Each line leaves the tables valid, whenever Ctrl-C comes.
+        store.nodes = _extended(store.nodes, capacity)
+        store.visited = np.empty(capacity, np.int32)
+        store.slots = _extended(store.slots, 2 * capacity)
+        nodes.index_nodes(store, capacity)
+
+    def _grow_caches(self) -> None:
+        size = 4 * self.tables.cache_size
+        if size <= _MAX_CAPACITY and resources.memory_allows(size * _CACHE_BYTES):
+            self._resize_caches(size)
+        else:
+            self.tables.patience *= 4
+
+    def _resize_caches(self, size: int) -> None:
+        self.tables.node_results = np.zeros(size, tables.NODE_RESULT)
+        self.tables.number_results = np.zeros(size, tables.NUMBER_RESULT)
+        self.tables.cache_size = size
+        self.tables.patience = _PATIENCE * size
+
+    def _on_deep_stack(self, function: Callable[[], T]) -> T:
+        future = resources.start_on_deep_stack(function)
+        try:
+            return future.result()
+        except KeyboardInterrupt:
+            self.tables.halted = True
+            future.exception()
+            self.tables.halted = False
+            raise
+
+
+def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:
+    longer = np.zeros(length, array.dtype)
+    longer.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
+    return longer
