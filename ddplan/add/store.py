@@ -48,7 +48,7 @@ class Store:
 
     def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
         if self.is_deep and not resources.stack_is_deep():
-            return self._on_deep_stack(lambda: self.run(kernel, *arguments))
+            return self.with_stack(lambda: self.run(kernel, *arguments))
         store = self.tables
         if store.used > self._collect_at:
             self.collect()
@@ -73,7 +73,7 @@ class Store:
 
     def collect(self) -> None:
         if self.is_deep and not resources.stack_is_deep():
-            return self._on_deep_stack(self.collect)
+            return self.with_stack(self.collect)
         store = self.tables
         nodes.sweep(store, np.array([*self.handles, *self.pinned.values()], np.int64))
         # A collection costs as much as the tables are large, however few nodes live.
@@ -114,7 +114,11 @@ class Store:
         self.tables.cache_size = size
         self.tables.patience = _PATIENCE * size
 
-    def _on_deep_stack(self, function: Callable[[], T]) -> T:
+    def with_stack(self, function: Callable[[], T]) -> T:
+        """Call `function` on a stack that is deep enough for this store's kernels. Each operation
+        does so by itself, but many are faster when they share the cost of one call."""
+        if not self.is_deep or resources.stack_is_deep():
+            return function()
         future = resources.start_on_deep_stack(function)
         try:
             return future.result()

@@ -98,12 +98,15 @@ def decision(store: Tables, level: int, low: int, high: int) -> int:
 
 
 @inline
+def children(store: Tables, f: int) -> tuple[int, int]:
+    """Widened, because a kernel that passes itself an int32 is compiled a second time for it."""
+    return np.int64(store.nodes[f].low), np.int64(store.nodes[f].high)  # type: ignore[return-value]
+
+
+@inline
 def split(store: Tables, f: int, level: int) -> tuple[int, int]:
     """`f` with the bit at `level` clear and set. No bit of `f` lies above that level."""
-    node = store.nodes[f]
-    if node.level == level:
-        return np.int64(node.low), np.int64(node.high)  # type: ignore[return-value]
-    return f, f
+    return children(store, f) if store.nodes[f].level == level else (f, f)
 
 
 @kernel
@@ -114,7 +117,8 @@ def visit(store: Tables, f: int, count: int) -> int:
     if node.mark:
         return count
     if node.level != LEAF:
-        count = visit(store, node.high, visit(store, node.low, count))
+        low, high = children(store, f)
+        count = visit(store, high, visit(store, low, count))
     store.visited[count] = f
     node.mark = count + 1
     return count + 1

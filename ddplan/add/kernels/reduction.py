@@ -7,7 +7,7 @@ summed variables, ending in ONE; a branch into a variable's spare codes leads to
 import numpy as np
 
 from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, kernel
-from ddplan.add.kernels.nodes import cell, decision, split
+from ddplan.add.kernels.nodes import cell, children, decision, split
 from ddplan.add.kernels.pointwise import ADD, DIVIDE, MULTIPLY, apply
 from ddplan.add.kernels.tables import (
     LEAF,
@@ -86,10 +86,10 @@ def dot(store: Tables, f: int, g: int, scope: int) -> float:
     entry = store.number_results[cache_line(store, f, g, scope)]
     if holds(entry, f, g, scope):
         return float(factor * entry.result)
-    summed = store.nodes[scope]
-    f_low, f_high = split(store, f, summed.level)
-    g_low, g_high = split(store, g, summed.level)
-    result = dot(store, f_low, g_low, summed.low) + dot(store, f_high, g_high, summed.high)
+    f_low, f_high = split(store, f, store.nodes[scope].level)
+    g_low, g_high = split(store, g, store.nodes[scope].level)
+    scope_low, scope_high = children(store, scope)
+    result = dot(store, f_low, g_low, scope_low) + dot(store, f_high, g_high, scope_high)
     claim(store, entry, f, g, scope)
     entry.result = result
     return factor * result

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import inline, kernel, records
-from ddplan.add.kernels.nodes import cell, split
+from ddplan.add.kernels.nodes import cell, children, split
 from ddplan.add.kernels.pointwise import ADD, COIN, FIRST_UNUSED_OPERATOR, apply, blend, branch
 from ddplan.add.kernels.reduction import eliminate
 from ddplan.add.kernels.tables import LEAF, ONE, ZERO, Tables, cache_line, claim, holds
@@ -56,9 +56,10 @@ def substitute(store: Tables, f: int, plan: int) -> int:
     if level < step.level:
         result = branch(store, level, substitute(store, low, plan), substitute(store, high, plan))
     else:
-        coin, fork = step.low, store.nodes[step.high]
-        low = ZERO if coin == ONE else substitute(store, low, fork.low)
-        high = ZERO if coin == ZERO else substitute(store, high, fork.high)
+        coin, fork = children(store, plan)
+        if_clear, if_set = children(store, fork)
+        low = ZERO if coin == ONE else substitute(store, low, if_clear)
+        high = ZERO if coin == ZERO else substitute(store, high, if_set)
         result = blend(store, coin, high, low)
     claim(store, entry, f, plan, _SUBSTITUTE)
     entry.result = result
@@ -70,15 +71,16 @@ def _draw(store: Tables, table: int, outcomes: int, level: int, last_level: int,
     """The steps that draw the bits from `level` on as `table` distributes its `outcomes`."""
     if level > last_level or table == ZERO:
         return rest
-    bit = store.nodes[outcomes]
-    low = substitute(store, table, _step(store, bit.level, bit.level, ZERO, END, END))
+    bit = store.nodes[outcomes].level
+    low_outcomes, high_outcomes = children(store, outcomes)
+    low = substitute(store, table, _step(store, bit, bit, ZERO, END, END))
     high = ZERO
-    if bit.high != ZERO:
-        high = substitute(store, table, _step(store, bit.level, bit.level, ONE, END, END))
-    low_mass = eliminate(store, ADD, low, ONE, bit.low)
-    coin = apply(store, COIN, eliminate(store, ADD, high, ONE, bit.high), low_mass)
-    clear = _draw(store, low, bit.low, level + 1, last_level, rest)
-    set_ = _draw(store, high, bit.high, level + 1, last_level, rest)
+    if high_outcomes != ZERO:
+        high = substitute(store, table, _step(store, bit, bit, ONE, END, END))
+    low_mass = eliminate(store, ADD, low, ONE, low_outcomes)
+    coin = apply(store, COIN, eliminate(store, ADD, high, ONE, high_outcomes), low_mass)
+    clear = _draw(store, low, low_outcomes, level + 1, last_level, rest)
+    set_ = _draw(store, high, high_outcomes, level + 1, last_level, rest)
     return _step(store, level, last_level, coin, clear, set_)
 
 

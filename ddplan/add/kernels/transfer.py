@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, kernel, records
-from ddplan.add.kernels.nodes import decision, leaf, split, visit
+from ddplan.add.kernels.nodes import children, decision, leaf, split, visit
 from ddplan.add.kernels.pointwise import branch
 from ddplan.add.kernels.tables import LEAF, Tables, begin_operation
 
@@ -74,8 +74,9 @@ def write_values(store: Tables, f: int, scope: int, values: Floats, start: int) 
         values[start] = store.nodes[f].value
         return start + 1
     low, high = split(store, f, summed.level)
-    start = write_values(store, low, summed.low, values, start)
-    return write_values(store, high, summed.high, values, start)
+    scope_low, scope_high = children(store, scope)
+    start = write_values(store, low, scope_low, values, start)
+    return write_values(store, high, scope_high, values, start)
 
 
 @kernel

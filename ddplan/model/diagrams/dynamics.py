@@ -1,0 +1,143 @@
+"""Bellman backups on diagrams."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from ddplan import add
+from ddplan.add import Diagram, Scope, Substitution
+from ddplan.add.kernels import pointwise, reduction
+from ddplan.model.diagrams.step import Step
+from ddplan.model.errors import ModelError
+from ddplan.model.model import Model
+from ddplan.model.representation import Assignment
+
+
+class DiagramDynamics:
+    """Implements `representation.Dynamics`."""
+
+    name = "diagram"
+    resolution = add.RESOLUTION
+
+    def __init__(self, model: Model) -> None:
+        assert model.discount is not None
+        self.model = model
+        self.discount = model.discount
+        self.manager = model.manager
+        self._current = {x.next: x for x in model.states}
+        self._steps: dict[int, Step] = {}
+        self._rewards: dict[int, Diagram] = {}
+        self._last_regressed: tuple[Diagram | None, list[Diagram]] = (None, [])
+
+    @property
+    def work(self) -> int:
+        return self.manager.work
+
+    def step(self, action: int) -> Step:
+        if action not in self._steps:
+            self._steps[action] = Step(self.model, self.model.actions[action], self._current)
+        return self._steps[action]
+
+    def reward(self, action: int) -> Diagram:
+        """The expected reward, or −inf where the action is not available."""
+        if action not in self._rewards:
+            shared, own = self._split_rewards
+            self._rewards[action] = shared + own[action]
+        return self._rewards[action]
+
+    def constant(self, value: float) -> Diagram:
+        return self.manager.constant(value)
+
+    def last_values(self) -> Diagram:
+        terms = () if self.model.horizon is None else self.model.terminal_rewards
+        return add.total([self.constant(0), *terms])
+
+    def action_values(self, values: Diagram, action: int) -> Diagram:
+        return self.reward(action) + self.step(action).regress(values * self.discount)
+
+    def backup(self, values: Diagram) -> Diagram:
+        shared, own = self._split_rewards
+        discounted = values * self.discount
+        each = (r + self.step(action).regress(discounted) for action, r in enumerate(own))
+        return shared + functools.reduce(Diagram.maximum, each)
+
+    def minimum(self, f: Diagram, g: Diagram) -> Diagram:
+        return f.minimum(g)
+
+    def maximum(self, functions: Sequence[Diagram]) -> Diagram:
+        return add.maximum(*functions)
+
+    def difference_range(self, f: Diagram, g: Diagram) -> tuple[float, float]:
+        return self._least_difference(f, g, -math.inf), -self._least_difference(g, f, -math.inf)
+
+    def dominates(self, f: Diagram, g: Diagram) -> bool:
+        return self._least_difference(f, g, 0.0) >= 0
+
+    def start_value(self, values: Diagram) -> float:
+        independent, joint = self._start
+        values = independent(values)
+        for distribution, scope in joint:
+            values = values.multiply_sum(distribution, scope)
+        return float(values)
+
+    def action_values_at(self, values: Diagram, state: Assignment) -> dict[int, float]:
+        # The terms stay apart: a solve may have ended because their sum would not fit.
+        actions = self.model.actions
+        if self._last_regressed[0] is not values:
+            self._last_regressed = (
+                values,
+                [self.step(a).regress(values) for a in range(len(actions))],
+            )
+        try:
+            value_at = functools.cache(lambda f: f.evaluate(state))
+            return {
+                action: sum(map(value_at, self._terms[action])) + self.discount * value_at(future)
+                for action, future in enumerate(self._last_regressed[1])
+                if value_at(self._barriers[action]) == 0
+            }
+        except ValueError as error:
+            raise ModelError(f"in the state, {error}") from None
+
+    def to_diagram(self, f: Diagram) -> Diagram:
+        return f
+
+    def _least_difference(self, f: Diagram, g: Diagram, cutoff: float) -> float:
+        return self.manager.store.run(reduction.least, pointwise.SUBTRACT, f.node, g.node, cutoff)
+
+    @functools.cached_property
+    def _terms(self) -> list[list[Diagram]]:
+        """Each action's reward terms, as expectations given the state."""
+        states = set(self.model.states)
+        looks_ahead = functools.cache(lambda term: not states.issuperset(term.support))
+        return [
+            [
+                self.step(index).expected(term.values) if looks_ahead(term.values) else term.values
+                for term in action.rewards
+            ]
+            for index, action in enumerate(self.model.actions)
+        ]
+
+    @functools.cached_property
+    def _barriers(self) -> list[Diagram]:
+        zero = self.constant(0)
+        regions = (action.available for action in self.model.actions)
+        return [zero if r is None else add.where(r, zero, -math.inf) for r in regions]
+
+    @functools.cached_property
+    def _split_rewards(self) -> tuple[Diagram, list[Diagram]]:
+        """What every action pays, which a backup adds once, and what each pays besides."""
+        counts = [Counter(terms) for terms in self._terms]
+        common = functools.reduce(Counter.__and__, counts)
+        own = [
+            add.total([barrier, *(count - common).elements()])
+            for barrier, count in zip(self._barriers, counts, strict=True)
+        ]
+        return add.total([self.constant(0), *common.elements()]), own
+
+    @functools.cached_property
+    def _start(self) -> tuple[Substitution, list[tuple[Diagram, Scope]]]:
+        groups = self.model.start.items()
+        alone = {group[0]: (table, group[0]) for group, table in groups if len(group) == 1}
+        joint = [(table, Scope(self.manager, group)) for group, table in groups if len(group) > 1]
+        return Substitution(self.manager, draw=alone), joint

@@ -1,0 +1,174 @@
+"""The inner loops of belief search on diagrams.
+
+A *signature* is a pair of words: the bits that are clear, and those that are set, throughout a
+belief's support, folded modulo 64. One support can lie inside another only if its signature has
+all of the other's, so most vectors and points are passed over without a walk.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, inline, kernel, records
+from ddplan.add.kernels.nodes import leaf
+from ddplan.add.kernels.pointwise import ADD, DIVIDE, MULTIPLY, UNEQUAL, apply, blend
+from ddplan.add.kernels.reduction import dot, eliminate, least
+from ddplan.add.kernels.tables import LEAF, ZERO, Tables, begin_operation
+from ddplan.model.representation import Estimates
+
+ENTRY = np.dtype(
+    [
+        ("node", "i8"),
+        ("clear", "i8"),
+        ("set", "i8"),
+        ("serial", "i8"),
+        ("value", "f8"),  # Of a point.
+        ("gain", "f8"),  # How far a point lies under the corners; NaN until it is computed.
+    ]
+)
+"""A belief, a vector with the signature of its mask, or a point."""
+Entries = Annotated[NDArray[Any], records(ENTRY)]
+_CLEAR, _SET = 0, 1
+
+
+@kernel
+def sign(store: Tables, ranks: Integers, scratch: IntegerRows, entries: Entries, at: int) -> None:
+    """Fill in the signature of an entry whose nodes `list_nodes` has just listed."""
+    for position in range(len(scratch)):
+        node = store.nodes[store.visited[position]]
+        node.mark = position
+        if node.level == LEAF:
+            everything = -1 if node.value == 0 else 0  # Holds throughout an empty support.
+            scratch[position, _CLEAR] = scratch[position, _SET] = everything
+            continue
+        bit = 1 << (ranks[node.level] & 63)
+        low, high = store.nodes[node.low].mark, store.nodes[node.high].mark
+        scratch[position, _CLEAR] = (scratch[low, _CLEAR] | bit) & scratch[high, _CLEAR]
+        scratch[position, _SET] = scratch[low, _SET] & (scratch[high, _SET] | bit)
+    for position in range(len(scratch)):
+        store.nodes[store.visited[position]].mark = 0
+    entries[at].clear, entries[at].set = scratch[-1, _CLEAR], scratch[-1, _SET]
+
+
+@inline
+def _may_lie_within(inner: np.record, outer: np.record) -> bool:
+    return bool((outer.clear & ~inner.clear) | (outer.set & ~inner.set) == 0)
+
+
+@kernel
+def condition(
+    store: Tables,
+    belief: int,
+    likelihoods: Integers,
+    whole: int,
+    dropped: int,
+    chances: Floats,
+    posteriors: Integers,
+) -> None:
+    """Bayes' rule for each value of one observation. `whole` is the belief's scope, and `dropped`
+    the part of it that the posteriors lose."""
+    for value in range(len(likelihoods)):
+        begin_operation(store)
+        chance = dot(store, belief, likelihoods[value], whole)
+        chances[value], posteriors[value] = chance, ZERO
+        if chance > 1e-300:  # Its inverse must be finite.
+            scaled = apply(store, MULTIPLY, likelihoods[value], leaf(store, 1 / chance))
+            posteriors[value] = eliminate(store, ADD, belief, scaled, dropped)
+
+
+@kernel
+def choose(store: Tables, labels: Integers, options: Integers, otherwise: float) -> int:
+    """Each option where its label is not zero. The labels do not overlap."""
+    chosen = leaf(store, otherwise)
+    for position in range(len(labels)):
+        begin_operation(store)
+        region = apply(store, UNEQUAL, labels[position], ZERO)
+        chosen = blend(store, region, options[position], chosen)
+    return chosen
+
+
+@kernel
+def dots(store: Tables, f: int, others: Integers, scope: int, results: Floats) -> None:
+    for position in range(len(others)):
+        begin_operation(store)
+        results[position] = dot(store, f, others[position], scope)
+
+
+@inline
+def _first_unseen(entries: Entries, seen: int) -> int:
+    position = len(entries)
+    while position > 0 and entries[position - 1].serial >= seen:
+        position -= 1
+    return position
+
+
+@kernel
+def refresh_lower(
+    store: Tables,
+    scope: int,
+    beliefs: Entries,
+    vectors: Entries,
+    estimates: Estimates,
+    rows: Integers,
+    weights: Floats,
+) -> float:
+    total = 0.0
+    for position in range(len(rows)):
+        estimate = estimates[rows[position]]
+        belief = beliefs[estimate.belief]
+        for index in range(_first_unseen(vectors, estimate.vectors_seen), len(vectors)):
+            vector = vectors[index]
+            if _may_lie_within(belief, vector):
+                begin_operation(store)
+                value = dot(store, belief.node, vector.node, scope)
+                if value >= estimate.lower:
+                    estimate.lower, estimate.vector = value, vector.serial
+            estimate.vectors_seen = vector.serial + 1
+        total += weights[position] * estimate.lower
+    return total
+
+
+@kernel
+def refresh_upper(
+    store: Tables,
+    scope: int,
+    beliefs: Entries,
+    points: Entries,
+    action_bounds: Integers,
+    corners: int,
+    estimates: Estimates,
+    rows: Integers,
+    weights: Floats,
+) -> float:
+    """Sawtooth: a belief that contains a share of a point gains that share of the point's gain."""
+    total = 0.0
+    for position in range(len(rows)):
+        estimate = estimates[rows[position]]
+        belief = beliefs[estimate.belief]
+        if np.isnan(estimate.corner):
+            best = -np.inf
+            for bound in action_bounds:
+                begin_operation(store)
+                best = max(best, dot(store, belief.node, bound, scope))
+            if best < estimate.upper:
+                estimate.upper, estimate.point = best, -1
+            estimate.corner = dot(store, belief.node, corners, scope)
+        # The newest points tend to be the lowest, and a low bound rejects the others sooner.
+        for index in range(len(points) - 1, _first_unseen(points, estimate.points_seen) - 1, -1):
+            point = points[index]
+            if point.serial == estimate.point or not _may_lie_within(point, belief):
+                continue
+            begin_operation(store)
+            if np.isnan(point.gain):
+                point.gain = dot(store, point.node, corners, scope) - point.value
+            to_beat = max(estimate.corner - estimate.upper, 0.0)
+            if point.gain > to_beat:  # No share exceeds 1.
+                needed = max(to_beat / point.gain, 1e-300)
+                share = least(store, DIVIDE, belief.node, point.node, needed)
+                if share > needed:
+                    estimate.upper, estimate.point = estimate.corner - share * point.gain, -1
+        if len(points):
+            estimate.points_seen = max(estimate.points_seen, points[-1].serial + 1)
+        total += weights[position] * estimate.upper
+    return total

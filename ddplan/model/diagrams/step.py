@@ -1,0 +1,119 @@
+"""One action's factored step, compiled for both directions: values back, beliefs forward."""
+
+import functools
+from collections.abc import Iterable, Mapping
+
+import networkx as nx
+
+from ddplan.add import Diagram, Scope, Substitution, Variable
+from ddplan.model.model import Action, Model
+
+
+class Step:
+    """Values and beliefs are written on the unprimed variables, whichever time they speak of.
+
+    An observation that reads only the next state is a *sensor*: it is handled apart from the
+    transition, on those same variables. If any observation reads more, or is read by a table, all
+    of them are outcomes of the joint step instead, like the next state.
+    """
+
+    def __init__(self, model: Model, action: Action, current: Mapping[Variable, Variable]) -> None:
+        """`current` maps each primed variable to its state variable."""
+        self._manager = model.manager
+        self._current = current
+        self._moved = {current[x]: x for x in action.tables if x in current}
+        self._tables = {x: self._without_kept(table) for x, table in action.tables.items()}
+        self._reads = {x: set(table.support) - {x} for x, table in self._tables.items()}
+        observations = set(model.observations)
+        are_sensors = not any(
+            reads & observations or (x in observations and reads & self._moved.keys())
+            for x, reads in self._reads.items()
+        )
+        self._unprime = Substitution(self._manager, rename={y: x for x, y in self._moved.items()})
+        sensors = model.observations if are_sensors else ()
+        self.sensors = {o: self._unprime(self._tables[o]) for o in sensors}
+        self._outcomes = [x for x in self._tables if x not in self.sensors]
+
+    def regress(self, f: Diagram) -> Diagram:
+        """E[f(next state, observations) | state]."""
+        for substitution in self._backward:
+            f = substitution(f)
+        return f
+
+    def expected(self, f: Diagram) -> Diagram:
+        """E[f | state], for an `f` that is written on the primed variables too, as a reward is."""
+        f = self._without_kept(f)
+        for substitution in self._eliminating(x for x in f.support if x in self._tables):
+            f = substitution(f)
+        return f
+
+    def progress(self, belief: Diagram) -> Diagram:
+        """The distribution of the next state, and of the observations that are not sensors."""
+        for table, scope in self._forward:
+            belief = belief.multiply_sum(table, scope)
+        return self._unprime(belief)
+
+    @functools.cached_property
+    def _backward(self) -> list[Substitution]:
+        """An outcome that no other table reads is averaged out in one fused walk. The others
+        become primed in that walk, and go afterwards, children first."""
+        parents = {p for x in self._outcomes for p in self._reads[x] if p in self._tables}
+        fused = Substitution(
+            self._manager,
+            rename={self._current[x]: x for x in parents if x in self._current},
+            draw={
+                self._current.get(x, x): (self._tables[x], x)
+                for x in self._outcomes
+                if x not in parents
+            },
+        )
+        sensing = {o: (table, o) for o, table in self.sensors.items()}
+        first = [Substitution(self._manager, draw=sensing)] if sensing else []
+        return [*first, fused, *self._eliminating(parents)]
+
+    def _eliminating(self, outcomes: Iterable[Variable]) -> list[Substitution]:
+        """Substitutions that average out these outcomes, and all that their tables read."""
+        needed = set(outcomes)
+        if not needed:
+            return []
+        graph = nx.DiGraph()
+        for x in reversed(self._tables):
+            if x in needed:
+                parents = self._reads[x] & self._tables.keys()
+                needed |= parents
+                graph.add_node(x)
+                graph.add_edges_from((x, parent) for parent in parents)
+        return [
+            Substitution(self._manager, draw={x: (self._tables[x], x) for x in generation})
+            for generation in nx.topological_generations(graph)
+        ]
+
+    @functools.cached_property
+    def _forward(self) -> list[tuple[Diagram, Scope]]:
+        """Variable elimination: take the old value with the fewest tables left to read it, multiply
+        by those, and sum out each old value as soon as the last one that reads it is in."""
+        readers: dict[Variable, list[Variable]] = {x: [] for x in self._moved}
+        for outcome in self._outcomes:
+            for x in self._reads[outcome] & readers.keys():
+                readers[x].append(outcome)
+        unread = [x for x in self._moved if not readers[x]]
+        plan = [(self._manager.constant(1), unread)] if unread else []
+        readers = {x: outcomes for x, outcomes in readers.items() if outcomes}
+        remaining = dict.fromkeys(self._outcomes)
+        while remaining:
+            outcome = min(readers.values(), key=len)[0] if readers else next(iter(remaining))
+            del remaining[outcome]
+            done = []
+            for x in self._reads[outcome] & readers.keys():
+                readers[x].remove(outcome)
+                if not readers[x]:
+                    del readers[x]
+                    done.append(x)
+            plan.append((self._tables[outcome], done))
+        return [(table, Scope(self._manager, done)) for table, done in plan]
+
+    def _without_kept(self, f: Diagram) -> Diagram:
+        """The next value of a variable that the action leaves alone is its current one."""
+        primed = [x for x in f.support if x in self._current]
+        kept = {x: self._current[x] for x in primed if self._current[x] not in self._moved}
+        return f.rename(kept) if kept else f

@@ -1,0 +1,17 @@
+"""What ddplan raises when its input is at fault."""
+
+
+class ModelError(ValueError):
+    """A model, or a request about one, is wrong. The message uses the user's own names.
+
+    `subject` says which part is at fault, so that a reader can add the line that it came from:
+    ("table", action, variable), ("action", action), ("reward", name) or ("start",).
+    """
+
+    def __init__(self, message: str, subject: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.subject = subject
+
+
+class ImpossibleObservationError(ValueError):
+    """The model gives an observation no chance, from this belief and after this action."""

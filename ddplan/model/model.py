@@ -1,0 +1,131 @@
+"""A factored MDP or POMDP. `ModelBuilder` makes and checks one."""
+
+import functools
+import math
+import numbers
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ddplan.add import Condition, Diagram, Manager, Variable
+from ddplan.add.variable import suggestion
+from ddplan.model.errors import ModelError
+
+Objective = Literal["reward", "cost"]
+MAX_HORIZON = 10**15
+
+
+@dataclass(frozen=True, eq=False)
+class Reward:
+    """One term of a step's reward; a cost is a negative one. It may read the state, the next
+    state and the observations."""
+
+    name: str
+    values: Diagram
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    name: str
+    choices: Mapping[str, Hashable]
+    """The value of each action variable."""
+    tables: Mapping[Variable, Diagram] = field(repr=False)
+    """The step P(next state, observations | state), as a factor for each outcome: `x.next`, or an
+    observation variable. A table comes after those of the outcomes that it reads. A state variable
+    with no table keeps its value."""
+    rewards: tuple[Reward, ...] = field(repr=False)
+    available: Condition | None = field(repr=False)
+    """The states in which it may be taken; None for all."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    name: str
+    manager: Manager
+    states: tuple[Variable, ...]
+    observations: tuple[Variable, ...]
+    observed: tuple[Variable, ...]
+    """The state variables that the agent of a POMDP sees, at the start and after every step."""
+    actions: tuple[Action, ...]
+    start: Mapping[tuple[Variable, ...], Diagram]
+    """The distributions of independent groups of variables. Every variable is in one group."""
+    terminal_rewards: tuple[Diagram, ...]
+    objective: Objective
+    discount: float | None
+    horizon: int | None
+    tolerance: float | None = None
+    """The Bellman error that the model's file asks for."""
+
+    def __post_init__(self) -> None:
+        check_settings(self.discount, self.horizon, self.tolerance)
+
+    def __repr__(self) -> str:
+        kind = "POMDP" if self.is_pomdp else "MDP"
+        return f"<{kind} {self.name}: {len(self.states)} variables, {len(self.actions)} actions>"
+
+    @property
+    def is_pomdp(self) -> bool:
+        return bool(self.observations or self.observed)
+
+    @property
+    def state_count(self) -> int:
+        return math.prod(variable.size for variable in self.states)
+
+    @property
+    def observation_count(self) -> int:
+        return math.prod(o.size for o in self.observations) if self.observations else 0
+
+    @property
+    def sign(self) -> float:
+        """Turns a reward into the user's terms."""
+        return 1.0 if self.objective == "reward" else -1.0
+
+    def action_index(self, name: str) -> int:
+        if name not in self._action_indices:
+            raise ModelError(f"there is no action {name!r}{suggestion(name, self._action_indices)}")
+        return self._action_indices[name]
+
+    def value_range(self, steps: int | None) -> tuple[float, float]:
+        """Bounds on what any policy earns from any state, in `steps` steps or for ever."""
+        assert self.discount is not None
+        (worst, best), (worst_end, best_end) = self._reward_ranges
+        length = discounted_length(self.discount, steps)
+        end = 0.0 if steps is None else self.discount**steps
+        return worst * length + worst_end * end, best * length + best_end * end
+
+    @functools.cached_property
+    def _action_indices(self) -> dict[str, int]:
+        return {action.name: index for index, action in enumerate(self.actions)}
+
+    @functools.cached_property
+    def _reward_ranges(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        extremes = functools.cache(lambda term: (term.min(), term.max()))
+
+        def summed(terms: Iterable[Diagram]) -> tuple[float, float]:
+            ranges = [extremes(term) for term in terms]
+            return math.fsum(low for low, _ in ranges), math.fsum(high for _, high in ranges)
+
+        lows, highs = zip(*(summed(r.values for r in a.rewards) for a in self.actions), strict=True)
+        return (min(lows), max(highs)), summed(self.terminal_rewards)
+
+
+def discounted_length(discount: float, steps: int | None) -> float:
+    """1 + γ + γ² + …, to `steps` terms or for ever."""
+    if steps is None:
+        return 1 / (1 - discount)
+    if discount in (0, 1):
+        return float(steps if discount else min(steps, 1))
+    return -math.expm1(steps * math.log(discount)) / (1 - discount)
+
+
+def check_settings(
+    discount: float | None = None, horizon: int | None = None, tolerance: float | None = None
+) -> None:
+    if discount is not None and not (isinstance(discount, numbers.Real) and 0 <= discount <= 1):
+        raise ModelError(f"the discount must be from 0 to 1, not {discount!r}")
+    if horizon is not None and not (
+        isinstance(horizon, numbers.Integral) and 0 <= horizon <= MAX_HORIZON
+    ):
+        raise ModelError(f"the horizon must be a whole number from 0 to 1e15, not {horizon!r}")
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise ModelError(f"the tolerance must be 0 or more, not {tolerance!r}")

@@ -1,0 +1,103 @@
+"""The bounds that hold at every belief: blind policies below, the MDP and the informed bound above.
+
+Each is a value iteration whose every step gives a true bound, so they can be refined a little at a
+time, before the search and during it.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Generic
+
+from ddplan.model.representation import BeliefSpace, F
+from ddplan.policy.iterates import Iterates
+from ddplan.spudd import ValueIteration
+
+
+class InitialBounds(Generic[F]):
+    def __init__(self, space: BeliefSpace[F]) -> None:
+        self._space = space
+        self._actions = range(len(space.model.actions))
+        self._last = last = space.last_values()
+        self._blind = [ValueIteration(space, self._repeating(a), (last,)) for a in self._actions]
+        self._mdp = ValueIteration(space, lambda old: (space.backup(old[0]),), (last,))
+        self._informed: ValueIteration[F] | None = None
+        self._ranges = dict.fromkeys([*self._blind, self._mdp], (-math.inf, math.inf))
+        self.lower, self.upper = -math.inf, math.inf
+        """Bounds on the value at the start."""
+
+    @property
+    def blind(self) -> dict[int, Iterates[F]]:
+        return {action: iteration.iterates for action, iteration in enumerate(self._blind)}
+
+    def refine(self, tolerance: float) -> bool:
+        """Take one step towards having the MDP and the blind policies within `tolerance` of their
+        limits. False if there is none to take."""
+        wanting = [
+            iteration
+            for iteration, (_, hope) in self._ranges.items()
+            if not iteration.iterates.count or (hope >= self.lower and _wants(iteration, tolerance))
+        ]
+        if not wanting:
+            return False
+        iteration = min(wanting, key=lambda it: (it.iterates.count > 0, it.work))
+        iteration.step()
+        iterates = iteration.iterates
+        value = self._space.start_value(iterates.nearest(iterates.horizon)[0])
+        below, above = iterates.offsets(iterates.horizon)
+        self._ranges[iteration] = value + below, value + above
+        if iteration is self._mdp:
+            self.upper = min(self.upper, value + above)
+        else:
+            self.lower = max(self.lower, value + below)
+        return True
+
+    def inform(self, tolerance: float, work: float) -> bool:
+        """Take one step of the fast informed bound, if it wants one and `work` should cover it."""
+        model = self._space.model
+        if self._informed is None:
+            # It backs up each action's vector for each observation, where the MDP backs up one.
+            sights = math.prod(x.size for x in (*model.observations, *model.observed))
+            if sights * len(self._actions) * _work_per_step(self._mdp) > work:
+                return False
+            if model.horizon is None:
+                first = tuple(self.action_bounds(None))
+            else:
+                first = (self._last,) * len(self._actions)
+            self._informed = ValueIteration(self._space, self._informed_backup, first)
+        if not _wants(self._informed, tolerance) or _work_per_step(self._informed) > work:
+            return False
+        self._informed.step()
+        return True
+
+    def action_bounds(self, steps: int | None) -> list[F]:
+        """For each action, a vector that bounds its value from above."""
+        if steps == 0:
+            return [self._last]
+        space, mdp = self._space, self._mdp.iterates
+        after = None if steps is None else steps - 1
+        future = mdp.nearest(after)[0] + mdp.offsets(after)[1]
+        bounds = [space.action_values(future, action) for action in self._actions]
+        if self._informed is None or not self._informed.iterates.count:
+            return bounds
+        # Both lie above the exact informed bound in every state, so their minimum does too.
+        informed = self._informed.iterates
+        pairs = zip(bounds, informed.nearest(steps), strict=True)
+        return [space.minimum(f, g + informed.offsets(steps)[1]) for f, g in pairs]
+
+    def _repeating(self, action: int) -> Callable[[tuple[F, ...]], tuple[F, ...]]:
+        space = self._space
+        return lambda old: (space.action_values(old[0], action),)
+
+    @functools.cached_property
+    def _informed_backup(self) -> Callable[[tuple[F, ...]], tuple[F, ...]]:
+        space, actions = self._space, self._actions
+        return lambda old: tuple(space.informed_backup(old, action) for action in actions)
+
+
+def _wants(iteration: ValueIteration[F], tolerance: float) -> bool:
+    return iteration.iterates.error > tolerance and not iteration.is_stalled
+
+
+def _work_per_step(iteration: ValueIteration[F]) -> int:
+    return 1 + iteration.work // max(iteration.iterates.count, 1)
