@@ -1,0 +1,53 @@
+"""Planning under uncertainty with algebraic decision diagrams.
+
+>>> import ddplan
+>>> result = ddplan.solve(ddplan.load("tiger"))
+>>> round(result.lower, 2), result.policy.action(result.policy.start())
+(19.37, 'listen')
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ddplan.interop import describe_domains, load
+    from ddplan.model import KEEP, UNIFORM, ImpossibleObservationError, Model, ModelBuilder, ModelError
+    from ddplan.planning import solve, summarise
+    from ddplan.policy import Belief, Decision, MdpPolicy, PomdpPolicy, Result, Status, StopReason
+
+__all__ = [
+    "KEEP",
+    "UNIFORM",
+    "Belief",
+    "Decision",
+    "ImpossibleObservationError",
+    "MdpPolicy",
+    "Model",
+    "ModelBuilder",
+    "ModelError",
+    "PomdpPolicy",
+    "Result",
+    "Status",
+    "StopReason",
+    "describe_domains",
+    "load",
+    "solve",
+    "summarise",
+]
+_LAYERS = ("add", "model", "policy", "planning", "domains", "interop")
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `ddplan --help` does not wait for numba."""
+    if name in _LAYERS:
+        return importlib.import_module(f"ddplan.{name}")
+    if name not in __all__:
+        raise AttributeError(f"module 'ddplan' has no attribute {name!r}")
+    # All at once, so that no kernel is left to compile while a clock is running.
+    for layer in [importlib.import_module(f"ddplan.{layer}") for layer in _LAYERS]:
+        globals().update({key: getattr(layer, key) for key in layer.__all__ if key in __all__})
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_LAYERS]

@@ -1,0 +1,3 @@
+from ddplan.cli import main
+
+main()

@@ -1,0 +1,18 @@
+"""Built-in problems. Each is a function that returns a model, written on the public builder."""
+
+from collections.abc import Callable
+
+from ddplan.domains.relay import relay
+from ddplan.domains.rocksample import rocksample
+from ddplan.domains.sysadmin import sysadmin
+from ddplan.domains.tiger import tiger
+from ddplan.model import Model
+
+DOMAINS: dict[str, Callable[..., Model]] = {
+    "relay": relay,
+    "rocksample": rocksample,
+    "sysadmin": sysadmin,
+    "tiger": tiger,
+}
+
+__all__ = ["DOMAINS", "relay", "rocksample", "sysadmin", "tiger"]
