@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ddplan.interop import describe_domains, load
-    from ddplan.model import KEEP, UNIFORM, ImpossibleObservationError, Model, ModelBuilder, ModelError
+    from ddplan.model import (
+        KEEP,
+        UNIFORM,
+        ImpossibleObservationError,
+        Model,
+        ModelBuilder,
+        ModelError,
+    )
     from ddplan.planning import solve, summarise
     from ddplan.policy import Belief, Decision, MdpPolicy, PomdpPolicy, Result, Status, StopReason
 

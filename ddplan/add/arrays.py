@@ -33,7 +33,7 @@ def from_numpy(manager: Manager, values: ArrayLike, variables: list[Variable]) -
         levels += range(encoding.level, encoding.level + len(encoding.bits))
         if encoding.has_spare_codes:
             array = array.take(np.arange(1 << len(encoding.bits)), axis, mode="clip")
-    flat = np.require(array.ravel(), requirements="CW")
+    flat = np.require(array.ravel(), requirements=["C", "W"])
     return manager.compute(transfer.read_values, flat, np.array(levels, np.int64), 0, 0)
 
 

@@ -1,30 +1,17 @@
 """Translation between `dd`'s Boolean functions and rows of 0/1 diagrams, and sifting by `dd`."""
 
-import importlib
-import importlib.util
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ddplan.add.backends import new_bdd
 from ddplan.add.kernels.tables import LEAF
 from ddplan.add.kernels.transfer import ROW
 from ddplan.add.layout import Encoding, Layout
 
 Condition: TypeAlias = Any
 """A `Function` of `dd.cudd` or `dd.autoref`."""
-
-
-def new_bdd(backend: str | None) -> Any:
-    if backend is None:
-        backend = "cudd" if importlib.util.find_spec("dd.cudd") else "autoref"
-    if backend == "cudd":
-        # The caches grow with use; the defaults would cost a small model 8 ms and 8 MB.
-        cudd = importlib.import_module("dd.cudd")
-        return cudd.BDD(memory_estimate=1 << 28, initial_cache_size=1 << 10)
-    if backend == "autoref":
-        return importlib.import_module("dd.autoref").BDD()
-    raise ValueError(f"the backend is 'cudd' or 'autoref', not {backend!r}")
 
 
 def has_code(bdd: Any, encoding: Encoding, code: int) -> Condition:
@@ -95,13 +82,12 @@ def sifted_order(layout: Layout, rows: NDArray[Any], roots: list[int]) -> list[E
     Sifting sees a copy in which each leaf is a cube on some extra bits. It moves single bits, so
     a variable then goes to the mean level of its own.
     """
-    bdd = type(layout.bdd)()
-    bdd.configure(reordering=False)
+    bdd = new_bdd(layout.backend)
     width = int(np.count_nonzero(rows["level"] == LEAF)).bit_length()
     extra = Encoding("leaf", tuple(range(1 << width)), 0)
     bdd.declare(*map(str, range(len(layout.owners))), *extra.bits)
     made: list[Condition] = []
-    codes = iter(extra.values)
+    codes = iter(range(1 << width))
     for level, low, high, _ in rows.tolist():
         if level == LEAF:
             made.append(bdd.cube(extra.bit_values(next(codes))))

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ddplan.add.backends import DEFAULT_BACKEND, new_bdd
 from ddplan.add.resources import MAX_BITS
 
 MAX_VALUES = 1 << 20
@@ -39,9 +39,9 @@ class Encoding:
 class Layout:
     """Keeps the store's levels equal to the levels of `bdd`."""
 
-    def __init__(self, bdd: Any) -> None:
-        bdd.configure(reordering=False)
-        self.bdd = bdd
+    def __init__(self, backend: str | None) -> None:
+        self.backend = backend or DEFAULT_BACKEND
+        self.bdd = new_bdd(self.backend)
         self.encodings: dict[str, Encoding] = {}  # Top first.
         self.owners: list[Encoding] = []  # By level.
         self.levels: dict[str, int] = {}  # By bit.

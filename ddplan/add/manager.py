@@ -16,10 +16,10 @@ from ddplan.add.diagram import Diagram, Operand
 from ddplan.add.kernels import nodes
 from ddplan.add.kernels.tables import LEAF
 from ddplan.add.layout import Layout
-from ddplan.add.resources import SHALLOW_BITS
 from ddplan.add.store import Store
 from ddplan.add.variable import Variable, suggestion
 
+_WORK_OF_A_CALL = 100
 _managers: weakref.WeakValueDictionary[int, Manager] = weakref.WeakValueDictionary()
 
 
@@ -31,8 +31,8 @@ class Manager:
     """
 
     def __init__(self, backend: str | None = None) -> None:
-        self.bdd = conditions.new_bdd(backend)
-        self.layout = Layout(self.bdd)
+        self.layout = Layout(backend)
+        self.bdd = self.layout.bdd
         self.store = Store()
         # Weak, like the handles: with no cycle, memory is freed as soon as the last user goes.
         self._variables: weakref.WeakValueDictionary[str, Variable] = weakref.WeakValueDictionary()
@@ -45,7 +45,7 @@ class Manager:
         encoding = self.layout.declare(name, values)
         if primed:
             self.layout.declare(name + "'", encoding.values)
-        self.store.is_deep = len(self.layout.owners) > SHALLOW_BITS
+        self.store.bits = len(self.layout.owners)
         return self[name]
 
     def __getitem__(self, name: Variable | str) -> Variable:
@@ -126,8 +126,8 @@ class Manager:
 
     @property
     def work(self) -> int:
-        """How many results the kernels have computed: a clock that is the same on every run."""
-        return int(self.store.tables.work)
+        """A clock that is the same on every run, in results that the kernels have computed."""
+        return int(self.store.tables.work) + _WORK_OF_A_CALL * self.store.calls
 
     def halt(self) -> None:
         """From any thread, make operations raise `HaltedError` until `resume` is called."""

@@ -1,6 +1,7 @@
 """The two resources that diagram operations can exhaust: the native stack and memory."""
 
 import contextvars
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -9,10 +10,15 @@ from typing import TypeVar
 
 import psutil
 
+if sys.platform != "win32":
+    import resource
+
 T = TypeVar("T")
 
+_STACK_BYTES_PER_BIT = 512
+"""Kernels recurse at most twice for each bit."""
 SHALLOW_BITS = 1024
-"""Kernels recurse once or twice a bit. With this many bits, any thread's stack holds that."""
+"""With this many bits, any thread's stack is enough."""
 MAX_BITS = 32768
 _DEEP_STACK_BYTES = 128 << 20
 
@@ -41,8 +47,13 @@ def start_on_deep_stack(function: Callable[[], T]) -> Future[T]:
     return future
 
 
-def stack_is_deep() -> bool:
-    return _deep.get()
+def stack_holds(bits: int) -> bool:
+    """Whether the calling thread's stack is known to be enough."""
+    if bits <= SHALLOW_BITS or _deep.get():
+        return True
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        return False
+    return bits * _STACK_BYTES_PER_BIT <= 0.8 * resource.getrlimit(resource.RLIMIT_STACK)[0]
 
 
 @contextmanager

@@ -34,7 +34,8 @@ class Store:
     def __init__(self) -> None:
         self.handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.pinned: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
-        self.is_deep = False
+        self.bits = 0
+        self.calls = 0
         self.tables = tables.Tables()
         self.tables.nodes = np.zeros(2, tables.NODE)
         self.tables.nodes["level"] = tables.LEAF
@@ -47,9 +48,10 @@ class Store:
         self._collect_at = _GARBAGE_ALLOWANCE
 
     def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
-        if self.is_deep and not resources.stack_is_deep():
+        if self.bits > resources.SHALLOW_BITS and not resources.stack_holds(self.bits):
             return self.with_stack(lambda: self.run(kernel, *arguments))
         store = self.tables
+        self.calls += 1
         if store.used > self._collect_at:
             self.collect()
         collected = False
@@ -72,7 +74,7 @@ class Store:
         raise HaltedError
 
     def collect(self) -> None:
-        if self.is_deep and not resources.stack_is_deep():
+        if not resources.stack_holds(self.bits):
             return self.with_stack(self.collect)
         store = self.tables
         nodes.sweep(store, np.array([*self.handles, *self.pinned.values()], np.int64))
@@ -117,7 +119,7 @@ class Store:
     def with_stack(self, function: Callable[[], T]) -> T:
         """Call `function` on a stack that is deep enough for this store's kernels. Each operation
         does so by itself, but many are faster when they share the cost of one call."""
-        if not self.is_deep or resources.stack_is_deep():
+        if resources.stack_holds(self.bits):
             return function()
         future = resources.start_on_deep_stack(function)
         try:

@@ -17,7 +17,7 @@ EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
 app = typer.Typer(
-    help="Plan under uncertainty: solve factored MDPs and POMDPs, with bounds that are always true.",
+    help="Solve factored MDPs and POMDPs on decision diagrams, with bounds that are always true.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -57,7 +57,8 @@ def solve(
     ] = None,
     trials: Annotated[int | None, _option("N", "POMDP: stop after this many trials.")] = None,
     time_limit: Annotated[
-        float | None, _option("SECONDS", "Counts loading too (default 60 for a POMDP; inf for none).")
+        float | None,
+        _option("SECONDS", "Counts loading too (default 60 for a POMDP; inf for none)."),
     ] = None,
     memory_limit: Annotated[
         str | None, _option("SIZE", "For the whole process, as 4G (default: most of what is free).")

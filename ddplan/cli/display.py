@@ -63,7 +63,9 @@ def bounds(lower: float, upper: float) -> tuple[str, str]:
 def result(model: Model, solved: Result) -> str:
     lower, upper = bounds(solved.lower, solved.upper)
     solver, unit = ("SPUDD", "backups") if solved.solver == "spudd" else ("Symbolic HSVI", "trials")
-    promise = f"earns at least {lower}" if solved.objective == "reward" else f"costs at most {upper}"
+    promise = (
+        f"earns at least {lower}" if solved.objective == "reward" else f"costs at most {upper}"
+    )
     return _table(
         {
             "model": model.name,

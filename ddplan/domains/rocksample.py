@@ -25,7 +25,7 @@ def rocksample(
     half_efficiency: float = 20.0,
     discount: float = 0.95,
 ) -> Model:
-    """POMDP: a rover on a grid checks rocks from afar, samples the good ones and leaves to the east.
+    """POMDP: a rover checks rocks from afar, samples the good ones and leaves to the east.
 
     The sizes (7, 8) and (11, 11) have their published maps unless `seed` is given. The sensor's
     edge over a coin halves with every `half_efficiency` cells of distance.
@@ -44,9 +44,8 @@ def rocksample(
     problem.actions("north", "south", "east", "west", "sample", *checks)
 
     def move(action: str, axis: Variable, step: int, edge: int) -> None:
-        moved = {at: KEEP if at in (edge, _EXIT) else at + step for at in axis.values}  # type: ignore[operator]
-        if action == "east":
-            moved[edge] = _EXIT
+        moved: dict[object, object] = {at: at + step for at in range(size)}
+        moved |= {edge: _EXIT if action == "east" else KEEP, ...: KEEP}
         problem.transition(axis, moved, given=axis, when=action)
         at_edge = axis.eq(edge) & ~x.eq(_EXIT)
         prize = 10 if action == "east" else -_BLUNDER

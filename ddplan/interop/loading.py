@@ -70,7 +70,9 @@ def _from_python(path: Path, name: str | None, parameters: str) -> Model:
     except MemoryError:
         raise
     except Exception as error:
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
         place = f"{path}, line {lines[-1]}" if lines else path
         kind = "" if isinstance(error, ModelError) else f"{type(error).__name__}: "
         raise ModelError(f"{place}: {kind}{error}") from error
@@ -93,7 +95,9 @@ def _arguments(function: Callable[..., Any], name: str, text: str) -> dict[str, 
         hint = hints.get(key, type(parameters[key].default))
         kind = next((k for k in (bool, int, float) if k in (hint, *typing.get_args(hint))), str)
         try:
-            arguments[key] = _BOOLEANS[value.lower() if has_value else "true"] if kind is bool else kind(value)
+            arguments[key] = (
+                _BOOLEANS[value.lower() if has_value else "true"] if kind is bool else kind(value)
+            )
         except (KeyError, ValueError):
             expected = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
             raise ModelError(f"{name}'s {key} must be {expected}, not {value!r}") from None

@@ -79,18 +79,24 @@ def checked_start(
 
     start = {}
     log_total = sum(_log_sum(float(constant)) for constant in weights.get(None, []))
-    log_unread = 0.0
     for group, variables in members.items():
         joint = add.product(weights.get(group, [manager.constant(1)]))
         mass = joint.dot(1, variables)
         log_total += _log_sum(mass) if group in weights else 0
-        log_unread += 0 if group in weights else math.log(mass)
         start[tuple(variables)] = joint / mass
-    # The factors may have left the unread variables out, or been uniform over them.
-    total = math.exp(min(min(log_total, log_total + log_unread, key=abs), 700))
-    if not normalise and abs(total - 1) > _SUM_SLACK:
-        raise ValueError(f"sums to {total:.8g}, not 1")
+    if not normalise:
+        _check_total(log_total, math.prod(group.size for group in members if group not in weights))
     return start
+
+
+def _check_total(log_total: float, unread_states: int) -> None:
+    """The factors may have been uniform over an unread variable, or have left it out."""
+    counts = [unread_states]
+    if -20 < log_total < 0.1 and unread_states % (some := round(math.exp(-log_total))) == 0:
+        counts.append(some)
+    total = math.exp(min(min((log_total + math.log(n) for n in counts), key=abs), 700))
+    if abs(total - 1) > _SUM_SLACK:
+        raise ValueError(f"sums to {total:.8g}, not 1")
 
 
 def _log_sum(mass: float) -> float:

@@ -34,8 +34,8 @@ class MdpPolicy(Generic[F]):
         return Decision.of(self.model, chosen, {a: value + shift for a, value in values.items()})
 
     def value_diagram(self, steps_to_go: int | None = None) -> Diagram:
-        """The value of every state; its cost, in a cost model. Each is within half of the
-        result's gap of the optimal one."""
+        """The value of every state; its cost, in a cost model. If the solve converged to a
+        precision, each is within half of it of the optimal one."""
         steps = checked_steps(self.model.horizon, steps_to_go, least=0)
         if self._iterates is None:
             raise ModelError("the solve ended before it had a value function")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ddplan.model import Model
 from ddplan.model.model import discounted_length
-from ddplan.policy.result import Status
+from ddplan.policy.result import Status, StopReason
 
 _TRACE_SPACING = 1.02
 
@@ -29,7 +29,7 @@ class Target:
 
 
 class Progress:
-    """Holds bounds on the reward, which begin as those that need no solving and only tighten."""
+    """Holds bounds on the reward, which begin as those that need no solving."""
 
     def __init__(self, model: Model, target: Target, seconds_spent: float = 0.0) -> None:
         self._began = time.perf_counter() - seconds_spent
@@ -41,7 +41,8 @@ class Progress:
         self.truncation = 0.0
         """A further allowance, for a solver that was given a slightly different problem."""
         self.lower, self.upper = model.value_range(model.horizon)
-        self.trace: list[tuple[float, float, float]] = []
+        self._trivial_lower = self.lower
+        self._points: list[tuple[float, float, float]] = []
         self.record()
 
     @property
@@ -65,25 +66,40 @@ class Progress:
         """Whether the gap is mostly rounding, and rounding alone would miss the target."""
         return self.gap <= 3 * self.margin and self.allowed_gap <= 2 * self.margin
 
-    def status(self) -> Status:
-        """In the user's terms: costs, for a cost model."""
-        lower, upper = sorted(self._model.sign * bound + 0.0 for bound in (self.lower, self.upper))
-        return Status(self.seconds, lower, upper, self.iterations)
+    @property
+    def final_reason(self) -> StopReason:
+        """For a solver that floating point lets go no further."""
+        falls_short = self.target.limits_gap and not self.is_precise
+        return StopReason.STALLED if falls_short else StopReason.CONVERGED
 
-    def report(self, lower: float, upper: float, step_error: float) -> bool:
-        """Offer bounds whose every backup may be off by `step_error`. Says if `lower` is the best."""
+    def status(self) -> Status:
+        return Status(self.seconds, *self._in_users_terms(self.lower, self.upper), self.iterations)
+
+    def trace(self) -> list[tuple[float, float, float]]:
+        return [(seconds, *self._in_users_terms(*bounds)) for seconds, *bounds in self._points]
+
+    def report(self, lower: float, upper: float, step_error: float) -> None:
+        """Offer bounds whose backups may each be off by `step_error`."""
         assert self._model.discount is not None
         steps = discounted_length(self._model.discount, self._model.horizon)
         self.margin = 2 * step_error * steps + self.truncation
-        lower, upper = lower - self.margin, upper + self.margin
-        is_best = lower >= self.lower
-        if lower > self.lower or upper < self.upper:
-            self.lower, self.upper = max(lower, self.lower), min(upper, self.upper)
+        lower, upper = max(lower - self.margin, self.lower), min(upper + self.margin, self.upper)
+        if (lower, upper) != (self.lower, self.upper):
+            self.lower, self.upper = lower, upper
             self.record()
-        return is_best
+
+    def withdraw(self, lower: float) -> None:
+        """Take back any lower bound above this one, because its policy has been given up."""
+        lower = max(lower - self.margin, self._trivial_lower)
+        if lower < self.lower:
+            self.lower = lower
+            self._points = [(seconds, min(old, lower), up) for seconds, old, up in self._points]
 
     def record(self) -> None:
-        seconds, lower, upper, _ = self.status()
-        if len(self.trace) > 1 and seconds < _TRACE_SPACING * self.trace[-2][0]:
-            self.trace.pop()
-        self.trace.append((seconds, lower, upper))
+        seconds = self.seconds
+        if len(self._points) > 1 and seconds < _TRACE_SPACING * self._points[-2][0]:
+            self._points.pop()
+        self._points.append((seconds, self.lower, self.upper))
+
+    def _in_users_terms(self, lower: float, upper: float) -> tuple[float, float]:
+        return (lower, upper) if self._model.objective == "reward" else (0 - upper, 0 - lower)

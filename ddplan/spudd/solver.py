@@ -32,12 +32,16 @@ class Spudd(Generic[F]):
             if is_done or iteration.is_stalled or iterates.count >= next_report:
                 self._report(iterates)
                 next_report = 1.01 * iterates.count
-            if progress.is_precise or self._meets_bellman_error(iterates):
+            # The start's value may be pinned down before that of every state is.
+            is_tight = self._best is iterates and iterates.error <= max(
+                progress.allowed_gap, progress.margin
+            )
+            if (is_tight and progress.is_precise) or self._meets_bellman_error(iterates):
                 return StopReason.CONVERGED
-            if is_done or progress.is_at_rounding:
-                return StopReason.STALLED if progress.target.limits_gap else StopReason.CONVERGED
+            if is_done or (is_tight and progress.is_at_rounding):
+                return progress.final_reason
             if iteration.is_stalled:
-                return StopReason.STALLED
+                return StopReason.CONVERGED if progress.is_precise else StopReason.STALLED
 
     def policy(self) -> MdpPolicy[F]:
         return MdpPolicy(self._dynamics, self._best)
@@ -47,12 +51,17 @@ class Spudd(Generic[F]):
         return allowed is not None and max(iterates.high, -iterates.low) <= allowed
 
     def _report(self, iterates: Iterates[F]) -> None:
+        """The policy is that of the tightest iterate, which after a leap need not be the last."""
+        if self._best is not None and iterates.error > self._best.error:
+            return
         dynamics = self._dynamics
         [values] = iterates.nearest(iterates.horizon)
         below, above = iterates.offsets(iterates.horizon)
         value = dynamics.start_value(values)
         least, greatest = dynamics.difference_range(values, dynamics.constant(0))
-        size = dynamics.start_value(abs(values)) if least < 0 < greatest else abs(value)
-        is_best = self._progress.report(value + below, value + above, dynamics.resolution * size)
-        if is_best or self._best is None:
-            self._best = iterates
+        size = abs(value)
+        if least < 0 < greatest:  # The expectation may hide large values that cancel.
+            size = dynamics.start_value(dynamics.maximum([values, values * -1]))
+        self._progress.report(value + below, value + above, dynamics.resolution * size)
+        self._progress.withdraw(value + below)
+        self._best = iterates

@@ -35,13 +35,21 @@ def back_up_upper(graph: BeliefGraph[F], node: Node[F]) -> bool:
     return True
 
 
-def back_up_lower(graph: BeliefGraph[F], node: Node[F]) -> bool:
-    """Says whether the bound moved."""
+def back_up_lower(graph: BeliefGraph[F], node: Node[F], widens: bool) -> bool:
+    """Says whether the bound moved.
+
+    Computing an action's successors is costly, and most actions lose. So this tries the policy's
+    action and those already expanded, which include the one that convergence needs, with the
+    greatest upper bound. If it `widens`, it also tries the most promising of the rest.
+    """
     space, stage, after = graph.space, node.stage, graph.after(node.stage)
     known = stage.expected_lower(np.array([node.row]), _CERTAIN)
     best_value, best_action = known + space.resolution * abs(known), None
     uppers = node.action_uppers
-    for action in sorted(range(len(uppers)), key=uppers.__getitem__, reverse=True):
+    actions = {stage.best_plan(node.row).vector.action, *node.edges}
+    if widens and (rest := [a for a in range(len(uppers)) if a not in actions]):
+        actions.add(max(rest, key=uppers.__getitem__))
+    for action in sorted(actions, key=uppers.__getitem__, reverse=True):
         if uppers[action] <= best_value:
             break
         edge = graph.edge(node, action)

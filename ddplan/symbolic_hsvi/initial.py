@@ -25,6 +25,8 @@ class InitialBounds(Generic[F]):
         self._ranges = dict.fromkeys([*self._blind, self._mdp], (-math.inf, math.inf))
         self.lower, self.upper = -math.inf, math.inf
         """Bounds on the value at the start."""
+        self.size = 0.0
+        """The size of the values that those were extrapolated from."""
 
     @property
     def blind(self) -> dict[int, Iterates[F]]:
@@ -46,6 +48,8 @@ class InitialBounds(Generic[F]):
         value = self._space.start_value(iterates.nearest(iterates.horizon)[0])
         below, above = iterates.offsets(iterates.horizon)
         self._ranges[iteration] = value + below, value + above
+        if iteration is self._mdp or value + below > self.lower:
+            self.size = max(self.size, abs(value))
         if iteration is self._mdp:
             self.upper = min(self.upper, value + above)
         else:

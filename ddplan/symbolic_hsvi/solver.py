@@ -15,8 +15,6 @@ _FIRST_TOLERANCE = 0.02
 _LATER_TOLERANCE = 0.002
 _REFINING_SHARE = 0.15
 """Each time that the work done doubles, the initial bounds may take this much more."""
-_TRIAL_TOLERANCE = 0.5
-"""A trial aims at this share of the gap."""
 
 
 class Hsvi(Generic[F]):
@@ -25,39 +23,42 @@ class Hsvi(Generic[F]):
     def __init__(self, space: BeliefSpace[F], progress: Progress) -> None:
         self._space = space
         self._progress = progress
+        self._began = space.work
         self._initial: InitialBounds[F] | None = None
         self._graph: BeliefGraph[F] | None = None
 
     def run(self) -> StopReason:
         space, progress = self._space, self._progress
-        began = space.work
         initial = self._initial = InitialBounds(space)
         if space.model.horizon == 0:
             value = space.start_value(space.last_values())
-            self._report(value, value)
-            return self._reason_to_stop() or self._exhausted()
+            progress.report(value, value, 0.0)
+            return progress.final_reason
         while initial.refine(_FIRST_TOLERANCE * progress.gap):
-            self._report(initial.lower, initial.upper)
-            if reason := self._reason_to_stop():
-                return reason
+            progress.report(initial.lower, initial.upper, space.resolution * initial.size)
+            if progress.is_precise or progress.is_at_rounding:
+                return progress.final_reason
         self._graph = BeliefGraph(space, initial)
-        search = Search(self._graph)
+        try:
+            return self._search(initial, self._graph)
+        except FloatingPointError:  # A belief too thinly spread to hold.
+            return StopReason.STALLED
+
+    def _search(self, initial: InitialBounds[F], graph: BeliefGraph[F]) -> StopReason:
+        space, progress, search = self._space, self._progress, Search(graph)
         next_refinement = 0
         while True:
-            if (spent := space.work - began) >= next_refinement:
-                self._refine(initial, self._graph, _REFINING_SHARE * spent)
-                next_refinement = 2 * (space.work - began)
+            if (spent := space.work - self._began) >= next_refinement:
+                self._refine(initial, graph, _REFINING_SHARE * spent)
+                next_refinement = 2 * (space.work - self._began)
             lower, upper = search.bounds()
-            self._report(lower, upper)
-            if reason := self._reason_to_stop():
-                return reason
-            needed = progress.allowed_gap - 2 * progress.margin
-            tolerance = max(_TRIAL_TOLERANCE * (upper - lower), 0.99 * needed)
-            follows_policy = progress.iterations % 2 == 1
-            if not search.trial(tolerance, follows_policy) and not follows_policy:
-                self._report(*search.bounds())
-                if search.bounds() == (lower, upper):
-                    return self._reason_to_stop() or self._exhausted()
+            progress.report(lower, upper, space.resolution * max(abs(lower), abs(upper)))
+            if progress.is_precise or progress.is_at_rounding:
+                return progress.final_reason
+            if progress.iterations == progress.target.trials:
+                return StopReason.ITERATION_LIMIT
+            if not search.trial(max(0.99 * (progress.allowed_gap - 2 * progress.margin), 0.0)):
+                return progress.final_reason
             progress.iterations += 1
 
     def policy(self) -> PomdpPolicy[F]:
@@ -76,22 +77,3 @@ class Hsvi(Generic[F]):
             refined = True
         if refined:
             graph.adopt_initial_bounds()
-
-    def _report(self, lower: float, upper: float) -> None:
-        progress = self._progress
-        size = max(abs(max(lower, progress.lower)), abs(min(upper, progress.upper)))
-        progress.report(lower, upper, self._space.resolution * size)
-
-    def _reason_to_stop(self) -> StopReason | None:
-        progress = self._progress
-        if progress.is_precise:
-            return StopReason.CONVERGED
-        if progress.is_at_rounding:
-            return self._exhausted()
-        if self._graph and progress.iterations == progress.target.trials:
-            return StopReason.ITERATION_LIMIT
-        return None
-
-    def _exhausted(self) -> StopReason:
-        """Floating point can close the gap no further."""
-        return StopReason.STALLED if self._progress.target.limits_gap else StopReason.CONVERGED

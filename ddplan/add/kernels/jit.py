@@ -52,7 +52,7 @@ def inline(function: Function) -> Function:
 def _numba_type(annotation: Any) -> Any:
     if typing.get_origin(annotation) is Annotated:
         return annotation.__metadata__[0]
-    return _SCALARS[annotation] if annotation in _SCALARS else annotation._numba_type_
+    return _SCALARS.get(annotation) or annotation._numba_type_
 
 
 @functools.cache

@@ -6,7 +6,7 @@ summed variables, ending in ONE; a branch into a variable's spare codes leads to
 
 import numpy as np
 
-from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, kernel
+from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, inline, kernel
 from ddplan.add.kernels.nodes import cell, children, decision, split
 from ddplan.add.kernels.pointwise import ADD, DIVIDE, MULTIPLY, apply
 from ddplan.add.kernels.tables import (
@@ -69,15 +69,43 @@ def eliminate(store: Tables, operator: int, f: int, g: int, scope: int) -> int:
     return result
 
 
+@inline
+def _leaf_product(store: Tables, f: int, g: int) -> float:
+    if f == ZERO or g == ZERO:
+        return 0.0
+    if store.nodes[f].level != LEAF or store.nodes[g].level != LEAF:
+        raise UncoveredError
+    return float(store.nodes[f].value * store.nodes[g].value)
+
+
+@inline
+def _dot_of_last_bit(store: Tables, f: int, g: int, scope: int) -> float:
+    if scope == ZERO:
+        return 0.0
+    last = store.nodes[scope]
+    f_low, f_high = split(store, f, last.level)
+    g_low, g_high = split(store, g, last.level)
+    high = 0.0 if last.high == ZERO else _leaf_product(store, f_high, g_high)
+    return _leaf_product(store, f_low, g_low) + high
+
+
 @kernel
 def dot(store: Tables, f: int, g: int, scope: int) -> float:
     """The sum of f × g over `scope`, which covers every bit of both."""
     if f == ZERO or g == ZERO or scope == ZERO:
         return 0.0
-    if min(store.nodes[f].level, store.nodes[g].level) < store.nodes[scope].level:
+    level = store.nodes[scope].level
+    if min(store.nodes[f].level, store.nodes[g].level) < level:
         raise UncoveredError
     if scope == ONE:
-        return float(store.nodes[f].value * store.nodes[g].value)
+        return _leaf_product(store, f, g)
+    scope_low, scope_high = children(store, scope)
+    if scope_low != ONE and store.nodes[scope_low].low == ONE:
+        # Three quarters of a tree lie on its last two bits, where a cache costs more than it saves.
+        f_low, f_high = split(store, f, level)
+        g_low, g_high = split(store, g, level)
+        low = _dot_of_last_bit(store, f_low, g_low, scope_low)
+        return low + _dot_of_last_bit(store, f_high, g_high, scope_high)
     factor = 1.0  # A finite constant is taken out, so that all of them share one cached sum.
     if store.nodes[f].level == LEAF and np.isfinite(store.nodes[f].value):
         factor, f = store.nodes[f].value, ONE
@@ -86,9 +114,8 @@ def dot(store: Tables, f: int, g: int, scope: int) -> float:
     entry = store.number_results[cache_line(store, f, g, scope)]
     if holds(entry, f, g, scope):
         return float(factor * entry.result)
-    f_low, f_high = split(store, f, store.nodes[scope].level)
-    g_low, g_high = split(store, g, store.nodes[scope].level)
-    scope_low, scope_high = children(store, scope)
+    f_low, f_high = split(store, f, level)
+    g_low, g_high = split(store, g, level)
     result = dot(store, f_low, g_low, scope_low) + dot(store, f_high, g_high, scope_high)
     claim(store, entry, f, g, scope)
     entry.result = result

@@ -1,5 +1,6 @@
 """Evaluating the trees and formulas of a file as diagrams."""
 
+import contextlib
 import functools
 from collections.abc import Generator, Mapping
 from typing import Any, NamedTuple
@@ -32,24 +33,23 @@ class Formula(NamedTuple):
 class Expressions:
     def __init__(self, source: Source, manager: Manager, outcomes: Mapping[str, Variable]) -> None:
         """`outcomes` has the next value of each state variable, and each observation, by name."""
-        self._source = source
+        self.source = source
         self._manager = manager
-        self._outcomes = outcomes
-        self._tested = {name: manager[name] for name in outcomes}
-        self._tested |= {name + "'": outcome for name, outcome in outcomes.items()}
+        self.outcomes = outcomes
+        self.tested = {name: manager[name] for name in outcomes}
+        self.tested |= {name + "'": outcome for name, outcome in outcomes.items()}
         self._definitions: dict[str, Item] = {}
         self._named: dict[str, Formula] = {}
         self._seen: dict[tuple[str, Variable | None], Formula] = {}
-        self._constant = functools.cache(manager.constant)
-        self._select = functools.cache(Variable.select)
+        self.constant = functools.cache(manager.constant)
+        self.select = functools.cache(Variable.select)
 
     def define(self, name: Item, body: Item) -> None:
         if name.name in self._definitions:
-            raise self._source.error(name.offset, f"the dd {name.name!r} is defined twice")
-        try:
+            raise self.source.error(name.offset, f"the dd {name.name!r} is defined twice")
+        # One with vector leaves means something only once it is used in a table.
+        with contextlib.suppress(_NeedsOutcomeError):
             self._named[name.name] = self.formula(body)
-        except _NeedsOutcomeError:
-            pass  # It has vector leaves, so it means something only in a table.
         self._definitions[name.name] = body
 
     def evaluate(self, item: Item, outcome: Variable | None = None) -> Formula:
@@ -58,7 +58,7 @@ class Expressions:
             return self.formula(item, outcome)
         except _NeedsOutcomeError as error:
             message = "a list of numbers belongs in a variable's table; here a leaf is one number"
-            raise self._source.error(error.args[0], message) from None
+            raise self.source.error(error.args[0], message) from None
 
     def formula(self, item: Item, outcome: Variable | None = None) -> Formula:
         if (item.text, outcome) not in self._seen:
@@ -75,19 +75,19 @@ class Expressions:
 
     def _predefined(self, name: str) -> Diagram:
         kept = name.removeprefix("SAME")
-        if kept != name and kept in self._outcomes and self._outcomes[kept].name != kept:
+        if kept != name and kept in self.outcomes and self.outcomes[kept].name != kept:
             return identity(self._manager[kept])
         readings = [
-            (self._outcomes[name[:cut]], name[cut:])
+            (self.outcomes[name[:cut]], name[cut:])
             for cut in range(1, len(name))
-            if name[:cut] in self._outcomes and name[cut:] in self._outcomes[name[:cut]].values
+            if name[:cut] in self.outcomes and name[cut:] in self.outcomes[name[:cut]].values
         ]
         if len(readings) > 1:
             meanings = " or ".join(f"{x.name} = {value}" for x, value in readings)
             raise ValueError(f"{name!r} could mean {meanings}")
         if not readings:
-            known = [*self._definitions, *("SAME" + x for x in self._outcomes)]
-            known += [x + str(v) for x, outcome in self._outcomes.items() for v in outcome.values]
+            known = [*self._definitions, *("SAME" + x for x in self.outcomes)]
+            known += [x + str(v) for x, outcome in self.outcomes.items() for v in outcome.values]
             raise ValueError(f"{name!r} is neither a number nor a dd{suggestion(name, known)}")
         return readings[0][0].indicator(readings[0][1])
 
@@ -112,7 +112,7 @@ class _Evaluation:
         except ModelError:
             raise
         except ValueError as error:
-            raise self._scope._source.error(self._item.offset_of(self._at), str(error)) from None
+            raise self._scope.source.error(self._item.offset_of(self._at), str(error)) from None
 
     def _formula(self) -> Formula:
         tokens = self._tokens
@@ -120,8 +120,9 @@ class _Evaluation:
             return self._scope.reference(unquoted(tokens[1]), self._outcome)
         if tokens[0][0] != "[" or tokens[0][-1] not in "+*":
             return Formula("*", [self._expression()])
-        self._at, operands = 1, []
-        while tokens[self._at] != "]" or not operands:
+        self._at = 1
+        operands = [self._expression()]
+        while tokens[self._at] != "]":
             operands.append(self._expression())
         return Formula(tokens[0][-1], operands)
 
@@ -160,11 +161,11 @@ class _Evaluation:
             self._at += 1
         numbers = tuple(map(float, tokens[first : self._at]))
         if len(numbers) == 1:
-            leaf = scope._constant(numbers[0])
+            leaf = scope.constant(numbers[0])
         elif numbers:
             if self._outcome is None:
                 raise _NeedsOutcomeError(self._item.offset_of(first))
-            leaf = scope._select(self._outcome, tuple(map(scope._constant, numbers)))
+            leaf = scope.select(self._outcome, tuple(map(scope.constant, numbers)))
         else:
             leaf = scope.reference(unquoted(tokens[first]), self._outcome).whole()
             self._at += 1
@@ -185,8 +186,8 @@ class _Evaluation:
             cases[code] = yield
             self._expect(")")
         self._expect(")")
-        zero = self._scope._constant(0.0)
-        return self._scope._select(variable, tuple(zero if c is None else c for c in cases))
+        zero = self._scope.constant(0.0)
+        return self._scope.select(variable, tuple(zero if c is None else c for c in cases))
 
     def _bracketed(self) -> _Parser:
         self._at += 1
@@ -195,11 +196,12 @@ class _Evaluation:
         return inner
 
     def _combination(self) -> _Parser:
-        operator, operands = self._tokens[self._at][-1], []
+        operator = self._tokens[self._at][-1]
         if operator not in "+*":
             raise ValueError("expected '[+', '[*' or '[#'")
         self._at += 1
-        while self._tokens[self._at] != "]" or not operands:
+        operands = [(yield)]
+        while self._tokens[self._at] != "]":
             operands.append((yield))
         self._at += 1
         return Formula(operator, operands).whole()
@@ -210,18 +212,16 @@ class _Evaluation:
         weights = yield
         self._expect("]")
         # In a table, the format's writers name the outcome with its prime or without.
-        outcome = self._scope._outcomes.get(variable.name, variable)
-        if (
-            outcome is self._outcome
-            or variable not in weights.support
-            and outcome in weights.support
+        outcome = self._scope.outcomes.get(variable.name, variable)
+        if outcome is self._outcome or (
+            variable not in weights.support and outcome in weights.support
         ):
             variable = outcome
         sums = weights.sum(variable)
         return add.where(sums, weights / sums, 0)
 
     def _variable(self) -> Variable:
-        name, tested = unquoted(self._tokens[self._at]), self._scope._tested
+        name, tested = unquoted(self._tokens[self._at]), self._scope.tested
         if name not in tested:
             raise ValueError(f"there is no variable {name!r}{suggestion(name, tested)}")
         self._at += 1

@@ -182,7 +182,7 @@ class _Reader:
         return self._expressions.evaluate(item).split("+")
 
     def _describe(self) -> None:
-        """Tell the builder all that was read; a statement can change the meaning of earlier ones."""
+        """Done last, because a statement can change the meaning of earlier ones."""
         builder = self.builder
         normalise = any(keyword in self._offsets for keyword in _RESCALING)
         name = "action"
@@ -207,8 +207,8 @@ class _Reader:
                 builder.observe(variable, table.rename(primes), when=names, normalise=normalise)
 
     def _senses_next(self, sensors: list[Diagram]) -> bool:
-        """Whether an unprimed variable in `observe` means the next state, as in SPUDD's own dialect,
-        or the current one, as in Symbolic Perseus's."""
+        """Whether an unprimed variable in `observe` means the next state, as in SPUDD's own
+        dialect, or the current one, as in Symbolic Perseus's."""
         if "init" in self._offsets:
             return "belief" in self._offsets
         read = {x.name for table in sensors for x in table.support}

@@ -1,5 +1,6 @@
 """Belief updates and alpha-vector backups on diagrams."""
 
+import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,11 +10,14 @@ from ddplan import add
 from ddplan.add import Diagram, Scope, Variable
 from ddplan.add.kernels.jit import Integers
 from ddplan.model.diagrams import kernels
-from ddplan.model.diagrams.bounds import BeliefTable, DiagramPoints, DiagramVectors, nodes_of
+from ddplan.model.diagrams.belief_table import BeliefTable, Origin, nodes_of
+from ddplan.model.diagrams.bounds import DiagramPoints, DiagramVectors
 from ddplan.model.diagrams.dynamics import DiagramDynamics
-from ddplan.model.errors import ModelError
 from ddplan.model.model import Model
 from ddplan.model.representation import Assignment, Branches
+
+_Posteriors = dict[Diagram, tuple[float, Diagram]]
+"""Beliefs, each with its probability and its label."""
 
 
 class _Reading(NamedTuple):
@@ -34,7 +38,8 @@ class DiagramBeliefSpace(DiagramDynamics):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._beliefs = BeliefTable(model)
+        recompute = weakref.WeakMethod(self._recompute)  # A cycle would delay freeing the store.
+        self._beliefs = BeliefTable(model, lambda origin: recompute()(origin))  # type: ignore[misc]
         self._one = self.constant(1)
         self._readings: dict[int | None, list[_Reading]] = {}
         self._indicators: dict[Variable, list[Diagram]] = {}
@@ -43,19 +48,14 @@ class DiagramBeliefSpace(DiagramDynamics):
 
     def start(self) -> Branches:
         joint = add.product([self._one, *self.model.start.values()])
-        if not abs(joint.dot(self._one, self._beliefs.scope) - 1) < 1e-9:
-            raise ModelError(
-                "the start belief is spread so thinly that a state's probability is under 1e-308, "
-                "which floating point cannot hold"
-            )
-        return self._branches(joint, None)
+        _check_whole(joint.dot(self._one, self._beliefs.scope))
+        return self._numbered(self._split(joint, None), None)
 
     def successors(self, belief: int, action: int) -> Branches:
-        branches = self._successors.get((belief, action))
-        if branches is None:
-            predicted = self.step(action).progress(self._beliefs.diagrams[belief])
-            branches = self._successors[belief, action] = self._branches(predicted, action)
-        return branches
+        origin = belief, action
+        if origin not in self._successors:
+            self._successors[origin] = self._numbered(self._posteriors(origin), origin)
+        return self._successors[origin]
 
     def branch_of(self, branches: Branches, seen: Assignment) -> int | None:
         pairs = zip(branches.beliefs, branches.labels, strict=True)
@@ -65,17 +65,17 @@ class DiagramBeliefSpace(DiagramDynamics):
         return self.expected_value(belief, self.reward(action))
 
     def expected_value(self, belief: int, f: Diagram) -> float:
-        return self._beliefs.diagrams[belief].dot(f, self._beliefs.scope)
+        return self._beliefs.expectations(belief, nodes_of([f]))[0]
 
     def belief_diagram(self, belief: int) -> Diagram:
-        return self._beliefs.diagrams[belief]
+        return self._beliefs.keep(belief)
 
     def vector_backup(
         self, belief: int, action: int, followed: Sequence[Diagram], floors: tuple[float, float]
     ) -> Diagram:
         future = self._choose(self.successors(belief, action).labels, followed, floors[1])
         values = self.reward(action) + self.step(action).regress(future) * self.discount
-        return self._choose([self._beliefs.diagrams[belief]], [values], floors[0])
+        return self._choose([self._beliefs.keep(belief)], [values], floors[0])
 
     def informed_backup(self, bounds: Sequence[Diagram], action: int) -> Diagram:
         step = self.step(action)
@@ -96,7 +96,25 @@ class DiagramBeliefSpace(DiagramDynamics):
     ) -> Diagram:
         return self.manager.compute(kernels.choose, nodes_of(labels), nodes_of(options), rest)
 
-    def _branches(self, predicted: Diagram, action: int | None) -> Branches:
+    def _numbered(self, found: _Posteriors, origin: Origin | None) -> Branches:
+        _check_whole(sum(chance for chance, _ in found.values()))
+        chances, labels = zip(*found.values(), strict=True)
+        return Branches(np.array(chances), [self._beliefs.number(b, origin) for b in found], labels)
+
+    def _recompute(self, origin: Origin) -> dict[int, Diagram]:
+        _, numbers, labels = self._successors[origin]
+        found = {label: belief for belief, (_, label) in self._posteriors(origin).items()}
+        # Rounding may merge the branches differently this time, so labels need only overlap.
+        return {
+            number: found[label if label in found else max(found, key=lambda f: (f * label).max())]
+            for number, label in zip(numbers, labels, strict=True)
+        }
+
+    def _posteriors(self, origin: Origin) -> _Posteriors:
+        belief, action = origin
+        return self._split(self.step(action).progress(self._beliefs.keep(belief)), action)
+
+    def _split(self, predicted: Diagram, action: int | None) -> _Posteriors:
         """Split on one variable at a time, so that impossible observations end early, and those
         that leave the same belief go on as one."""
         found = {predicted: (1.0, self._one)}
@@ -108,8 +126,7 @@ class DiagramBeliefSpace(DiagramDynamics):
                     if twin := found.get(posterior):
                         branch = twin[0] + branch[0], twin[1] + branch[1]
                     found[posterior] = branch
-        chances, labels = zip(*found.values(), strict=True)
-        return Branches(np.array(chances), [self._beliefs.number(b) for b in found], labels)
+        return found
 
     def _condition(self, belief: Diagram, reading: _Reading) -> list[tuple[int, float, Diagram]]:
         count = len(reading.likelihoods)
@@ -154,3 +171,9 @@ class DiagramBeliefSpace(DiagramDynamics):
                     labels = [label * one for label in labels for one in reading.indicators]
             self._labels[action] = labels
         return self._labels[action]
+
+
+def _check_whole(mass: float) -> None:
+    """Probabilities under 1e-308 become 0, and bounds that left them out would not be true."""
+    if not abs(mass - 1) < 1e-9:
+        raise FloatingPointError(kernels.TOO_THIN)

@@ -1,4 +1,4 @@
-"""The sets of beliefs, alpha vectors and upper-bound points, laid out for the kernels."""
+"""The sets of alpha vectors and upper-bound points, laid out for the kernels."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -6,45 +6,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ddplan import add
-from ddplan.add import Diagram, Scope
-from ddplan.add.kernels import transfer
+from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.model.diagrams import kernels
+from ddplan.model.diagrams.belief_table import BeliefTable, nodes_of
 from ddplan.model.growing import GrowingArray
-from ddplan.model.model import Model
 from ddplan.model.representation import Estimates
-
-
-def nodes_of(diagrams: Sequence[Diagram]) -> Integers:
-    return np.array([diagram.node for diagram in diagrams], np.int64)
-
-
-class BeliefTable:
-    """Numbers the beliefs. Diagrams are canonical, so a belief met again gets the same number."""
-
-    def __init__(self, model: Model) -> None:
-        self.store = model.manager.store
-        self.scope = Scope(model.manager, model.states)
-        self.diagrams: list[Diagram] = []
-        self.entries = GrowingArray(kernels.ENTRY)
-        self._numbers: dict[Diagram, int] = {}
-        columns, _ = model.manager.layout.columns([x.encoding for x in model.states])
-        self._ranks = np.cumsum(columns >= 0, dtype=np.int64)
-
-    def number(self, belief: Diagram) -> int:
-        if belief not in self._numbers:
-            scratch = np.empty(
-                (self.store.run(transfer.list_nodes, nodes_of([belief])), 2), np.int64
-            )
-            number = self.entries.append((belief.node, 0, 0, 0, 0, 0))
-            kernels.sign(self.store.tables, self._ranks, scratch, self.entries.items, number)
-            self.diagrams.append(belief)
-            self._numbers[belief] = number
-        return self._numbers[belief]
-
-    def signature(self, belief: int) -> tuple[int, int]:
-        entry = self.entries.items[belief]
-        return entry["clear"], entry["set"]
 
 
 class _SerialSet:
@@ -73,9 +40,8 @@ class DiagramVectors(_SerialSet):
         self._held = {serial: self._held[serial] for serial in serials if serial in self._held}
 
     def refresh(self, estimates: Estimates, rows: Integers, weights: Floats) -> float:
-        beliefs = self._beliefs
-        sets = beliefs.scope.node, beliefs.entries.items, self._entries.items
-        return beliefs.store.run(kernels.refresh_lower, *sets, estimates, rows, weights)
+        operands = (self._entries.items,)
+        return self._beliefs.refresh(kernels.refresh_lower, operands, estimates, rows, weights)
 
 
 class DiagramPoints(_SerialSet):
@@ -87,13 +53,10 @@ class DiagramPoints(_SerialSet):
         self._entries.items["gain"] = math.nan
 
     def action_bounds(self, belief: int) -> list[float]:
-        beliefs, results = self._beliefs, np.empty(len(self._bounds))
-        node = beliefs.diagrams[belief].node
-        beliefs.store.run(kernels.dots, node, self._bound_nodes, beliefs.scope.node, results)
-        return list(results.tolist())
+        return self._beliefs.expectations(belief, self._bound_nodes)
 
     def add(self, serial: int, belief: int, value: float) -> None:
-        node = self._beliefs.diagrams[belief].node
+        node = self._beliefs.keep(belief).node
         self._entries.append((node, *self._beliefs.signature(belief), serial, value, math.nan))
 
     def discard(self, serial: int) -> None:
@@ -102,7 +65,5 @@ class DiagramPoints(_SerialSet):
         point["value"], point["gain"] = math.inf, -math.inf
 
     def refresh(self, estimates: Estimates, rows: Integers, weights: Floats) -> float:
-        beliefs = self._beliefs
-        sets = beliefs.scope.node, beliefs.entries.items, self._entries.items
-        corners = self._bound_nodes, self._corners.node
-        return beliefs.store.run(kernels.refresh_upper, *sets, *corners, estimates, rows, weights)
+        operands = self._entries.items, self._bound_nodes, self._corners.node
+        return self._beliefs.refresh(kernels.refresh_upper, operands, estimates, rows, weights)

@@ -14,15 +14,15 @@ from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, inline, kernel
 from ddplan.add.kernels.nodes import leaf
 from ddplan.add.kernels.pointwise import ADD, DIVIDE, MULTIPLY, UNEQUAL, apply, blend
 from ddplan.add.kernels.reduction import dot, eliminate, least
-from ddplan.add.kernels.tables import LEAF, ZERO, Tables, begin_operation
+from ddplan.add.kernels.tables import LEAF, NONE, ZERO, Tables, begin_operation
 from ddplan.model.representation import Estimates
 
 ENTRY = np.dtype(
     [
-        ("node", "i8"),
+        ("node", "i8"),  # NONE for a belief that has been dropped to save memory.
         ("clear", "i8"),
         ("set", "i8"),
-        ("serial", "i8"),
+        ("serial", "i8"),  # Of a belief: when it was last walked.
         ("value", "f8"),  # Of a point.
         ("gain", "f8"),  # How far a point lies under the corners; NaN until it is computed.
     ]
@@ -30,6 +30,28 @@ ENTRY = np.dtype(
 """A belief, a vector with the signature of its mask, or a point."""
 Entries = Annotated[NDArray[Any], records(ENTRY)]
 _CLEAR, _SET = 0, 1
+TOO_THIN = "a belief is spread over more states than floating point can give a probability to"
+
+
+class DroppedBeliefError(Exception):
+    """The caller must compute a belief again, and repeat the call."""
+
+
+@inline
+def _diagram_of(store: Tables, belief: np.record) -> int:
+    if belief.node == NONE:
+        raise DroppedBeliefError
+    belief.serial = store.work
+    return int(belief.node)
+
+
+@inline
+def _expectation(store: Tables, belief: int, f: int, scope: int) -> float:
+    begin_operation(store)
+    value = dot(store, belief, f, scope)
+    if not np.isfinite(value):  # A partial sum over some 2^1000 states overflowed.
+        raise FloatingPointError(TOO_THIN)
+    return value
 
 
 @kernel
@@ -69,8 +91,7 @@ def condition(
     """Bayes' rule for each value of one observation. `whole` is the belief's scope, and `dropped`
     the part of it that the posteriors lose."""
     for value in range(len(likelihoods)):
-        begin_operation(store)
-        chance = dot(store, belief, likelihoods[value], whole)
+        chance = _expectation(store, belief, likelihoods[value], whole)
         chances[value], posteriors[value] = chance, ZERO
         if chance > 1e-300:  # Its inverse must be finite.
             scaled = apply(store, MULTIPLY, likelihoods[value], leaf(store, 1 / chance))
@@ -91,8 +112,7 @@ def choose(store: Tables, labels: Integers, options: Integers, otherwise: float)
 @kernel
 def dots(store: Tables, f: int, others: Integers, scope: int, results: Floats) -> None:
     for position in range(len(others)):
-        begin_operation(store)
-        results[position] = dot(store, f, others[position], scope)
+        results[position] = _expectation(store, f, others[position], scope)
 
 
 @inline
@@ -120,8 +140,7 @@ def refresh_lower(
         for index in range(_first_unseen(vectors, estimate.vectors_seen), len(vectors)):
             vector = vectors[index]
             if _may_lie_within(belief, vector):
-                begin_operation(store)
-                value = dot(store, belief.node, vector.node, scope)
+                value = _expectation(store, _diagram_of(store, belief), vector.node, scope)
                 if value >= estimate.lower:
                     estimate.lower, estimate.vector = value, vector.serial
             estimate.vectors_seen = vector.serial + 1
@@ -149,11 +168,10 @@ def refresh_upper(
         if np.isnan(estimate.corner):
             best = -np.inf
             for bound in action_bounds:
-                begin_operation(store)
-                best = max(best, dot(store, belief.node, bound, scope))
+                best = max(best, _expectation(store, _diagram_of(store, belief), bound, scope))
             if best < estimate.upper:
                 estimate.upper, estimate.point = best, -1
-            estimate.corner = dot(store, belief.node, corners, scope)
+            estimate.corner = _expectation(store, belief.node, corners, scope)
         # The newest points tend to be the lowest, and a low bound rejects the others sooner.
         for index in range(len(points) - 1, _first_unseen(points, estimate.points_seen) - 1, -1):
             point = points[index]
@@ -161,11 +179,11 @@ def refresh_upper(
                 continue
             begin_operation(store)
             if np.isnan(point.gain):
-                point.gain = dot(store, point.node, corners, scope) - point.value
+                point.gain = _expectation(store, point.node, corners, scope) - point.value
             to_beat = max(estimate.corner - estimate.upper, 0.0)
             if point.gain > to_beat:  # No share exceeds 1.
                 needed = max(to_beat / point.gain, 1e-300)
-                share = least(store, DIVIDE, belief.node, point.node, needed)
+                share = least(store, DIVIDE, _diagram_of(store, belief), point.node, needed)
                 if share > needed:
                     estimate.upper, estimate.point = estimate.corner - share * point.gain, -1
         if len(points):

@@ -73,7 +73,8 @@ def solve(
     reason = limits.supervise(solver.run, model.manager, proved, time_limit, memory, progress)
     policy = solver.policy()
     proved.record()
-    seconds, lower, upper = proved.trace[-1]
+    trace = proved.trace()
+    seconds, lower, upper = trace[-1]
     return Result(
         solver="hsvi" if model.is_pomdp else "spudd",
         representation=DiagramDynamics.name,
@@ -84,7 +85,7 @@ def solve(
         iterations=proved.iterations,
         load_seconds=load_seconds,
         solve_seconds=seconds - load_seconds,
-        trace=proved.trace,
+        trace=trace,
         policy=policy,
     )
 

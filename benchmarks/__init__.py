@@ -1,0 +1,1 @@
+"""Speed and memory targets. Run them with `make bench`, with nothing else running."""
