@@ -16,9 +16,9 @@ T = TypeVar("T")
 _FIRST_CAPACITY = 1 << 12
 _MAX_CAPACITY = 1 << 30
 _FIRST_CACHE_SIZE = 1 << 14
-_GARBAGE_ALLOWANCE = 1 << 15
+_GARBAGE_ALLOWANCE = 1 << 18
 """Garbage is collected once there is this much of it, plus the size of the live nodes."""
-_PATIENCE = 8
+_PATIENCE = 2
 """The caches grow when one operation has computed this many results for each of their entries."""
 _NODE_BYTES = tables.NODE.itemsize + 2 * 4 + 4  # With its two slots and its place in `visited`.
 _CACHE_BYTES = tables.NODE_RESULT.itemsize + tables.NUMBER_RESULT.itemsize

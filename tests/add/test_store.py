@@ -104,9 +104,9 @@ def test_a_session_in_a_cramped_store_matches_numpy(backend, monkeypatch):
 def test_garbage_does_not_accumulate(backend):
     manager = new_manager(backend)
     f = diagram(manager, np.arange(np.prod(SHAPE)).reshape(SHAPE))
-    for i in range(3000):
+    for i in range(6000):
         assert (f + i / 7).min() == pytest.approx(i / 7)
-    assert manager.store.tables.capacity <= 1 << 17
+    assert manager.store.tables.capacity <= 1 << 19
     del f
     assert manager.collect() == 2
 

@@ -61,10 +61,10 @@ def test_each_line_of_domains_is_a_model():
 
 def test_bad_input_is_one_line_that_cannot_steer_the_terminal(tmp_path):
     path = tmp_path / "bad.spudd"
-    path.write_text("(variables (x a b\x1b[2J]))\naction go x (0.5 0.5) endaction")
+    path.write_text("(variables (x\a a b))\naction go endaction")
     ran = run("solve", str(path), "--json")
     assert (ran.exit_code, ran.stdout) == (2, "")
-    assert ran.stderr.count("\n") == 1 and "line 1" in ran.stderr and "\x1b" not in ran.stderr
+    assert ran.stderr.count("\n") == 1 and "line 2" in ran.stderr and "\a" not in ran.stderr
 
 
 @given(st.floats(-1e15, 1e15), st.floats(0, 1e3))

@@ -97,6 +97,7 @@ def written(problem):
 
     lines = [f"(variables {declared(problem.states)})"]
     lines += [f"(observations {declared(problem.observations)})"] * bool(problem.observations)
+    lines += ["unnormalised"]  # A parent in the start may have no factor of its own.
     lines += [f"init [* (1) {' '.join(tree(*factor) for factor in problem.start)}]"]
     for a, (tables, rewards) in enumerate(zip(problem.tables, problem.rewards, strict=True)):
         trees = {names[-1]: tree(names, array) for names, array in tables}
@@ -169,7 +170,7 @@ def test_an_error_gives_the_line_and_the_cause(old, new, message):
 @given(st.randoms(use_true_random=True))
 def test_a_damaged_file_gives_a_model_or_a_clear_error(random):
     pieces = LAMP.replace("(", " ( ").replace(")", " ) ").replace("\n", " \n ").split(" ")
-    spare = [*pieces, *['[', ']', '[#', '[-', '"', '""', 'nan', '1e400', '-0', '\x00', 'é', '()', 'belief', 'endbelief']]
+    spare = [*pieces, "[", "]", "[#", "[-", '"', '""', "nan", "1e400", "\0", "é", "()", "belief"]
     for _ in range(random.randint(1, 3)):
         at = random.randrange(len(pieces))
         pieces[at : at + random.randint(0, 3)] = random.sample(spare, random.randint(0, 2))

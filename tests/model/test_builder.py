@@ -54,7 +54,7 @@ def test_a_variable_with_thirty_parents_is_one_expression():
 
 
 def test_a_table_for_some_actions_replaces_the_general_one_in_either_order():
-    builder, sky, road = weather()
+    builder, _, road = weather()
     builder.transition(road, KEEP, when="sweep")
     builder.transition(road, "wet")
     wait, sweep = builder.build().actions

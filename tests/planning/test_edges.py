@@ -1,6 +1,7 @@
 """Degenerate and extreme models get a right answer or a clear refusal."""
 
 import dataclasses
+import itertools
 
 import pytest
 
@@ -131,7 +132,7 @@ def chain(pomdp, length, start):
     links = [builder.state(f"x{i}", start=start) for i in range(length)]
     builder.actions("push", "rest")
     builder.transition(links[0], True, when="push")
-    for before, link in zip(links, links[1:], strict=False):
+    for before, link in itertools.pairwise(links):
         builder.transition(link, before.eq(True))
     builder.reward(links[3].indicator())
     builder.reward(1e-9 * ddplan.add.product(link.indicator() for link in links))

@@ -21,7 +21,7 @@ def test_the_tiger_policy_opens_a_door_after_two_agreeing_growls(tiger):
 def test_an_impossible_observation_is_named_and_leaves_the_belief():
     policy = ddplan.solve(ddplan.load("tiger:accuracy=1")).policy
     sure = policy.start().update("listen", "left")
-    with pytest.raises(ddplan.ImpossibleObservationError, match="growl = right .* after 'listen'"):
+    with pytest.raises(ddplan.ImpossibleObservationError, match=r"growl = right .* after 'listen'"):
         sure.update("listen", "right")
     assert sure.marginal("tiger") == {"left": 1, "right": 0}
 

@@ -2,7 +2,7 @@
 
 numba passes an array as seven machine words and counts references to it, which would dominate a
 recursive kernel. Here each field is one word of a header, an array being its address. Indexing
-in a kernel is unchecked; run with NUMBA_DISABLE_JIT=1 to have numpy check it.
+in a kernel is unchecked.
 """
 
 import operator

@@ -14,6 +14,7 @@ from ddplan.model import ModelError
 
 MAX_NESTING = 100_000
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_NOT_TEXT = {"\0": "it may be UTF-16, or binary", "\x1b": "it has terminal colour codes"}
 _QUOTED = r'"[^"\n]*"'
 _COMMENT_OR_QUOTED = re.compile(rf"//[^\n]*|({_QUOTED})")
 _WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
@@ -76,8 +77,9 @@ class Source:
         return (Item(word[0], word.start()) for word in _WORD.finditer(self._text, start, stop))
 
     def _groups(self) -> Iterator[tuple[int, int]]:
-        if "\0" in self._text:
-            raise self.error(None, "this is not UTF-8 text; it may be UTF-16, or a binary file")
+        for character, cause in _NOT_TEXT.items():
+            if (place := self._text.find(character)) >= 0:
+                raise self.error(place, f"this is not plain UTF-8 text: {cause}")
         text = re.sub(_QUOTED, lambda quoted: "_" * len(quoted[0]), self._text)
         characters = np.frombuffer(text.encode("ascii", errors="replace"), np.uint8)
         is_opening = (characters == ord("(")) | (characters == ord("["))
