@@ -10,8 +10,10 @@ array([6., 3., 0.])
 
 from ddplan.add.conditions import Condition
 from ddplan.add.diagram import Diagram, Operand
+from ddplan.add.entries import TooManyEntriesError
 from ddplan.add.functions import argmax, maximum, minimum, product, total, where
 from ddplan.add.kernels.nodes import RESOLUTION
+from ddplan.add.kernels.sparse import ANY
 from ddplan.add.kernels.tables import HaltedError
 from ddplan.add.manager import Manager
 from ddplan.add.prepared import Scope, Substitution
@@ -19,6 +21,7 @@ from ddplan.add.resources import memory_limit
 from ddplan.add.variable import Variable
 
 __all__ = [
+    "ANY",
     "RESOLUTION",
     "Condition",
     "Diagram",
@@ -27,6 +30,7 @@ __all__ = [
     "Operand",
     "Scope",
     "Substitution",
+    "TooManyEntriesError",
     "Variable",
     "argmax",
     "maximum",

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ddplan.add.kernels import reduction, transfer
 from ddplan.add.kernels.tables import LEAF
+from ddplan.add.layout import by_level
 from ddplan.add.prepared import Scope
 from ddplan.add.variable import Variable
 
@@ -23,7 +24,7 @@ MAX_ENTRIES = 1 << 30
 
 def from_numpy(manager: Manager, values: ArrayLike, variables: list[Variable]) -> Diagram:
     array = np.asarray(values, np.float64)
-    axes = _axes_by_level(variables)
+    axes = by_level([variable.encoding for variable in variables])
     if array.shape != (shape := tuple(variable.size for variable in variables)):
         names = ", ".join(variable.name for variable in variables)
         raise ValueError(f"an array over ({names}) has the shape {shape}, not {array.shape}")
@@ -38,7 +39,7 @@ def from_numpy(manager: Manager, values: ArrayLike, variables: list[Variable]) -
 
 
 def to_numpy(f: Diagram, variables: list[Variable]) -> NDArray[np.float64]:
-    axes = _axes_by_level(variables)
+    axes = by_level([variable.encoding for variable in variables])
     scope = f.covering_scope(variables)
     if math.prod(variable.size for variable in variables) > MAX_ENTRIES:
         raise ValueError(f"the array would have more than {MAX_ENTRIES:,} entries")
@@ -90,9 +91,3 @@ def _codes(variable: Variable, values: Sequence[Any]) -> ArrayLike:
         distinct, inverse = np.unique(values, return_inverse=True)
         return np.array([variable.index(value) for value in distinct.tolist()], np.int64)[inverse]
     return [variable.index(value) for value in values]
-
-
-def _axes_by_level(variables: list[Variable]) -> list[int]:
-    if len(set(variables)) < len(variables):
-        raise ValueError("a variable can be only one axis of an array")
-    return sorted(range(len(variables)), key=lambda axis: variables[axis].encoding.level)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ddplan.add import arrays, conditions, graphs
+from ddplan.add import arrays, conditions, entries, graphs
 from ddplan.add.conditions import Condition
 from ddplan.add.kernels import pointwise, reduction, transfer
 from ddplan.add.kernels.tables import LEAF, ONE, ZERO
@@ -147,14 +147,14 @@ class Diagram:
 
     def argmax(self) -> dict[str, Hashable]:
         """The first assignment of the support, in the variable order, with the greatest value."""
-        rest, best, assignment = self, self.max(), {}
-        for variable in self.support:
-            for value in variable.values:
-                candidate = rest.restrict({variable: value})
-                if (reached := candidate.max()) == best or math.isnan(reached):
-                    rest, assignment[variable.name] = candidate, value
-                    break
-        return assignment
+        manager, rest, best = self.manager, self, self.max()
+        codes = {variable.encoding: 0 for variable in self.support}
+        while (node := manager.store.tables.nodes[rest.node].copy())["level"] != LEAF:
+            rest = manager.hold(int(node["low"]))
+            if not ((reached := rest.max()) == best or math.isnan(reached)):
+                rest, owner = manager.hold(int(node["high"])), manager.layout.owners[node["level"]]
+                codes[owner] += 1 << (owner.level + len(owner.bits) - 1 - int(node["level"]))
+        return {encoding.name: encoding.values[code] for encoding, code in codes.items()}
 
     def evaluate(self, assignment: Mapping[Any, Hashable]) -> float:
         return float(self.evaluate_many({x: [value] for x, value in assignment.items()})[0])
@@ -173,6 +173,18 @@ class Diagram:
         """An array with an axis for each variable; by default, for each of the support."""
         axes = self.support if variables is None else variables
         return arrays.to_numpy(self, [self.manager[variable] for variable in axes])
+
+    def to_entries(
+        self,
+        variables: Sequence[Variable | str],
+        wild: Iterable[Variable | str] = (),
+        limit: int = arrays.MAX_ENTRIES,
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The non-zero values and their codes, as `Manager.from_entries` takes them. A variable in
+        `wild` has the code `ANY` where it makes no difference. Past `limit`, it is an error."""
+        self.covering_scope(variables)
+        encodings = [self.manager[variable].encoding for variable in variables]
+        return entries.to_entries(self, encodings, {self.manager[x].encoding for x in wild}, limit)
 
     def to_networkx(self) -> Any:
         """A DiGraph. A node has a `variable` or a `value`, an edge `values`, the graph a `root`."""

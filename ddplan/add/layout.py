@@ -36,6 +36,13 @@ class Encoding:
         return {bit: bool(code >> shift & 1) for shift, bit in enumerate(reversed(self.bits))}
 
 
+def by_level(encodings: Sequence[Encoding]) -> list[int]:
+    """The positions of these variables, top first."""
+    if len(set(encodings)) < len(encodings):
+        raise ValueError("a variable can be only one axis of an array")
+    return sorted(range(len(encodings)), key=lambda axis: encodings[axis].level)
+
+
 class Layout:
     """Keeps the store's levels equal to the levels of `bdd`."""
 

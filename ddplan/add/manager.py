@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numbers
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ddplan.add import arrays, conditions
+from ddplan.add import arrays, conditions, entries
 from ddplan.add.conditions import Condition
 from ddplan.add.diagram import Diagram, Operand
 from ddplan.add.kernels import nodes
@@ -95,6 +95,22 @@ class Manager:
     def from_numpy(self, values: ArrayLike, variables: Sequence[Variable | str]) -> Diagram:
         """The diagram of an array with one axis for each variable."""
         return arrays.from_numpy(self, values, [self[variable] for variable in variables])
+
+    def from_entries(
+        self,
+        variables: Sequence[Variable | str],
+        codes: ArrayLike,
+        values: ArrayLike,
+        cases: Mapping[int, Operand] | None = None,
+        default: Operand = 0,
+    ) -> Diagram:
+        """The diagram of a sparse table, in which a later entry overrides an earlier one.
+
+        Entry i is `values[i]`, or the diagram `cases[i]`, wherever the variables' values have the
+        positions in `codes[i]`. The code `ANY` stands for every value, and is never expanded.
+        """
+        encodings = [self[variable].encoding for variable in variables]
+        return entries.from_entries(self, encodings, codes, values, cases or {}, default)
 
     def reorder(self, order: Sequence[Variable | str] | None = None) -> None:
         """Move these variables to the top, in this order; or, given none, let `dd` sift.

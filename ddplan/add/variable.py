@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from ddplan.add.diagram import Diagram, Operand
     from ddplan.add.manager import Manager
 
+_FEW_VALUES = 16
+"""Up to here, a case for every value is cheaper than a sparse table."""
+
 
 def suggestion(word: object, known: Iterable[object]) -> str:
     """The end of a message about an unknown name: the nearest known one, or the first few."""
@@ -66,7 +69,7 @@ class Variable:
 
     def indicator(self, value: Hashable = True) -> Diagram:
         """1 where the variable has this value, else 0."""
-        return self.manager.indicator(self.eq(value))
+        return self.select({value: 1}, default=0)
 
     def select(
         self,
@@ -75,6 +78,9 @@ class Variable:
     ) -> Diagram:
         """A number or a diagram for each value: by name, in order, or from a function."""
         if isinstance(cases, Mapping):
+            if default is not None and self.size > _FEW_VALUES:
+                codes, listed = list(map(self.index, cases)), dict(enumerate(cases.values()))
+                return self.manager.from_entries([self], codes, [0] * len(codes), listed, default)
             ordered = [default] * self.size
             for value, case in cases.items():
                 ordered[self.index(value)] = case

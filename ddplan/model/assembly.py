@@ -1,7 +1,7 @@
 """From what a builder has collected to checked actions, each with its own tables and rewards."""
 
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ddplan import add
@@ -10,6 +10,7 @@ from ddplan.model import tables, validation
 from ddplan.model.errors import ModelError
 from ddplan.model.joint_actions import JointActions
 from ddplan.model.model import Action, Reward
+from ddplan.model.validation import PlacedError
 
 MAX_TABLES = 5_000_000
 When = Mapping[Variable, Sequence[Hashable]] | Diagram | None
@@ -43,7 +44,13 @@ def assemble_actions(
     rewards: list[list[Reward]] = [[] for _ in joint.names]
     for entry in reward_entries:
         for index in joint.matching(entry.when):
-            rewards[index].append(checker.reward(entry.name, joint.specialise(entry.values, index)))
+            try:
+                term = checker.reward(entry.name, joint.specialise(entry.values, index))
+            except PlacedError as error:
+                message = f"{entry.name} {error}, in action {joint.names[index]!r}"
+                place = error.place | joint.choices(index)
+                raise PlacedError(message, ("reward", entry.name), place) from None
+            rewards[index].append(term)
 
     actions = []
     for index, name in enumerate(joint.names):
@@ -57,12 +64,13 @@ def assemble_actions(
         for variable, found in chosen[index].items():
             table = joint.specialise(found.table, index)
             if is_limited:  # What the table says where the action is barred does not matter.
-                table = add.where(available, table, tables.identity(variable))
+                table = add.where(available, table, checker.identity(variable))
             try:
                 checked = checker.table(variable, found.outcome, table, found.normalise)
-            except ValueError as error:
+            except PlacedError as error:
                 message = f"in action {name!r}, the table of {variable.name!r} {error}"
-                raise ModelError(message, ("table", name, variable.name)) from None
+                place = error.place | joint.choices(index)
+                raise PlacedError(message, ("table", name, variable.name), place) from None
             if checked is not None:
                 step[found.outcome] = checked
         try:
@@ -104,22 +112,24 @@ class _Checker:
 
     def __init__(self) -> None:
         self.support = functools.cache(lambda f: f.support)
-        self.table = functools.cache(_checked_table)
+        self.identity = functools.cache(tables.identity)
+        self.table = functools.cache(functools.partial(_checked_table, self.identity))
         self.reward = functools.cache(_checked_reward)
 
 
 def _checked_table(
-    variable: Variable, outcome: Variable, table: Diagram, normalise: bool
+    identity: Callable[[Variable], Diagram],
+    variable: Variable,
+    outcome: Variable,
+    table: Diagram,
+    normalise: bool,
 ) -> Diagram | None:
     """None if the variable keeps its value."""
     table = validation.checked_distribution(table, outcome, normalise)
     may_keep = variable is not outcome and set(table.support) <= {variable, outcome}
-    return None if may_keep and table is tables.identity(variable) else table
+    return None if may_keep and table is identity(variable) else table
 
 
 def _checked_reward(name: str, values: Diagram) -> Reward:
-    try:
-        validation.check_reward(values)
-    except ValueError as error:
-        raise ModelError(f"{name} {error}", ("reward", name)) from None
+    validation.check_reward(values)
     return Reward(name, values)

@@ -191,7 +191,8 @@ class ModelBuilder:
         try:
             validation.in_step_order({x: table.support for x, table in self._start_tables.items()})
         except ValueError as cycle:
-            raise ModelError(f"the start tables read each other in a cycle: {cycle}") from None
+            message = f"the start tables read each other in a cycle: {cycle}"
+            raise ModelError(message, ("start",)) from None
         factors = self._start_factors or list(self._start_tables.values())
         normalise = self._normalise_start or not self._start_factors
         try:
@@ -249,5 +250,7 @@ def _name(variable: Variable | str) -> str:
 def _about(subject: str) -> Iterator[None]:
     try:
         yield
+    except validation.PlacedError as error:
+        raise validation.PlacedError(f"{subject}: {error}", (), error.place) from None
     except (TypeError, ValueError) as error:
         raise ModelError(f"{subject}: {error}") from error

@@ -23,7 +23,13 @@ UNIFORM, KEEP = Row.UNIFORM, Row.KEEP
 
 def identity(variable: Variable) -> Diagram:
     """The table under which a state variable keeps its value."""
-    return variable.select(variable.next.indicator)
+    return same(variable, variable.next)
+
+
+def same(first: Variable, second: Variable) -> Diagram:
+    """1 where two variables of one size have the values at the same position."""
+    codes = np.arange(first.size).repeat(2)
+    return first.manager.from_entries([first, second], codes, np.ones(first.size))
 
 
 def numbers(manager: Manager, table: Any, given: Sequence[Variable]) -> Diagram:

@@ -1,12 +1,13 @@
 """The checks that make a set of diagrams a model. Each names the place that is at fault."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 import networkx as nx
 
 from ddplan import add
 from ddplan.add import Diagram, Manager, Variable
+from ddplan.model.errors import ModelError
 from ddplan.model.tables import describe
 
 SUM_TOLERANCE = 1e-4
@@ -15,16 +16,27 @@ MAX_REWARD = 1e100
 _SUM_SLACK = SUM_TOLERANCE * (1 + 1e-9)  # So that 0.9999 passes, whichever way it was rounded.
 
 
+class PlacedError(ModelError):
+    """A table or a reward is wrong at `place`, from which a reader can tell the entry at fault."""
+
+    def __init__(
+        self, message: str, subject: tuple[str, ...] = (), place: Mapping[str, Hashable] = {}
+    ) -> None:
+        super().__init__(message, subject)
+        self.place = dict(place)
+
+
 def checked_distribution(table: Diagram, outcome: Variable, normalise: bool) -> Diagram:
     """`table`, with each row summing to 1. With `normalise`, a row may have any positive sum."""
-    _check_weights(table)
+    check_weights(table)
     sums = table.sum(outcome)
     least, greatest = sums.min(), sums.max()
     if normalise and least == 0:
-        raise ValueError(f"sums to 0{describe((-sums).argmax())}, so it cannot be normalised")
+        place = (-sums).argmax()
+        raise PlacedError(f"sums to 0{describe(place)}, so it cannot be normalised", (), place)
     if not normalise and max(1 - least, greatest - 1) > _SUM_SLACK:
         place = abs(sums - 1).argmax()
-        raise ValueError(f"sums to {sums.evaluate(place):.8g}, not 1{describe(place)}")
+        raise PlacedError(f"sums to {sums.evaluate(place):.8g}, not 1{describe(place)}", (), place)
     return table / sums
 
 
@@ -32,7 +44,8 @@ def check_reward(values: Diagram) -> None:
     if not (values.min() >= -MAX_REWARD and values.max() <= MAX_REWARD):
         place = abs(values).argmax()
         size = abs(values.evaluate(place))
-        raise ValueError(f"has the size {size:g}{describe(place)}; the limit is {MAX_REWARD:g}")
+        message = f"has the size {size:g}{describe(place)}; the limit is {MAX_REWARD:g}"
+        raise PlacedError(message, (), place)
 
 
 def check_reads(support: Iterable[Variable], allowed: Collection[Variable], what: str) -> None:
@@ -67,7 +80,7 @@ def checked_start(
     known = set(states)
     supports = [factor.support for factor in factors]
     for factor, support in zip(factors, supports, strict=True):
-        _check_weights(factor)
+        check_weights(factor)
         check_reads(support, known, "state variables")
         groups.union(*support)
     members: dict[Variable, list[Variable]] = {}
@@ -105,11 +118,11 @@ def _log_sum(mass: float) -> float:
     return math.log(mass)
 
 
-def _check_weights(table: Diagram) -> None:
+def check_weights(table: Diagram) -> None:
     if not table.min() >= 0:
         place = (-table).argmax()
     elif table.max() == math.inf:
         place = table.argmax()
     else:
         return
-    raise ValueError(f"has the probability {table.evaluate(place):g}{describe(place)}")
+    raise PlacedError(f"has the probability {table.evaluate(place):g}{describe(place)}", (), place)

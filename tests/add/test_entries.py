@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ddplan.add import ANY, Manager, TooManyEntriesError, total
+
+
+def declared(rng):
+    manager = Manager()
+    sizes = rng.choice([1, 2, 3, 5, 6, 9], rng.integers(0, 5))
+    variables = [manager.variable(f"x{i}", range(size)) for i, size in enumerate(sizes)]
+    return manager, [variables[i] for i in rng.permutation(len(sizes))]
+
+
+def cells(codes):
+    return tuple(slice(None) if code == ANY else code for code in codes)
+
+
+@settings(max_examples=200)
+@given(st.integers(0, 10**6), st.sampled_from([0, 1, 5, 60]))
+def test_entries_are_laid_down_in_order_like_numpy_assignments(seed, count):
+    rng = np.random.default_rng(seed)
+    manager, variables = declared(rng)
+    shape = [x.size for x in variables]
+    codes = rng.integers(0, shape, (count, len(shape))) if shape else np.zeros((count, 0), int)
+    codes[rng.random(codes.shape) < rng.choice([0, 0.3])] = ANY
+    values = rng.choice([0, 1, 2.5, np.nan], count)
+    arrays = {i: rng.integers(0, 3, shape) for i in range(count) if rng.random() < 0.1}
+    expected = np.full(shape, 7.0)
+    for i, row in enumerate(codes):
+        expected[cells(row)] = arrays[i][cells(row)] if i in arrays else values[i]
+    cases = {i: manager.from_numpy(array, variables) for i, array in arrays.items()}
+    made = manager.from_entries(variables, codes, values, cases, default=7)
+    assert made is manager.from_numpy(expected, variables)
+
+
+@given(st.integers(0, 10**6))
+def test_listed_entries_cover_each_non_zero_value_once(seed):
+    rng = np.random.default_rng(seed)
+    manager, variables = declared(rng)
+    read = [x for x in variables if rng.random() < 0.7]
+    f = manager.from_numpy(rng.choice([0, 0, 1, -2.5], [x.size for x in read]), read)
+    wild = [x for x in variables if rng.random() < 0.5]
+    codes, values = f.to_entries(variables, wild)
+    summed = np.zeros([x.size for x in variables])
+    for row, value in zip(codes, values, strict=True):
+        summed[cells(row)] += value
+    assert values.all() and np.array_equal(summed, f.to_numpy(variables))
+    for x, column in zip(variables, codes.T, strict=True):
+        if x not in wild or x not in read:
+            assert ((column == ANY) == (x in wild)).all()
+
+
+def test_thousands_of_alternating_patterns_keep_their_order():
+    manager, rng = Manager(), np.random.default_rng(0)
+    variables = [manager.variable(name, range(300)) for name in "xy"]
+    codes = rng.integers(0, 300, (10_000, 2))
+    codes[::2, 1] = ANY
+    expected = np.zeros((300, 300))
+    for value, row in enumerate(codes):
+        expected[cells(row)] = value
+    made = manager.from_entries(variables, codes, range(len(codes)))
+    assert np.array_equal(made.to_numpy(variables), expected)
+
+
+def test_bad_codes_and_endless_listings_are_refused():
+    manager = Manager()
+    coins = [manager.variable(f"coin{i}") for i in range(80)]
+    with pytest.raises(ValueError, match="position of one of its variable's values"):
+        manager.from_entries(coins[:1], [[2]], [1])
+    with pytest.raises(TooManyEntriesError, match="more than 1,000 "):
+        total(coin.indicator() for coin in coins).to_entries(coins, coins, limit=1000)
+
+
+def test_a_variable_with_many_values_is_selected_on_sparsely():
+    x = Manager().variable("x", range(100_000))
+    f = x.select({99_999: 3, 70_001: x.indicator(70_001) * 5}, default=1)
+    assert f.dot(1, x) == 100_006 and f.argmax() == {"x": 70_001}
