@@ -2,13 +2,14 @@
 
 import contextlib
 import functools
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Hashable, Mapping
 from typing import Any, NamedTuple
 
 from ddplan import add
 from ddplan.add import Diagram, Manager, Variable
 from ddplan.add.variable import suggestion
-from ddplan.formats.spudd.scanner import NUMBER, Item, Source, unquoted
+from ddplan.formats.source import Source
+from ddplan.formats.spudd.scanner import NUMBER, Item, unquoted
 from ddplan.model import ModelError
 from ddplan.model.tables import identity
 
@@ -43,6 +44,7 @@ class Expressions:
         self._seen: dict[tuple[str, Variable | None], Formula] = {}
         self.constant = functools.cache(manager.constant)
         self.select = functools.cache(Variable.select)
+        self.test = functools.cache(lambda x, branches: x.select(dict(branches), default=0))
 
     def define(self, name: Item, body: Item) -> None:
         if name.name in self._definitions:
@@ -176,18 +178,17 @@ class _Evaluation:
         tokens = self._tokens
         self._at += 1
         variable = self._variable()
-        cases: list[Diagram | None] = [None] * variable.size
+        cases: dict[Hashable, Diagram] = {}
         while tokens[self._at] == "(":
             self._at += 1
-            code = variable.index(unquoted(tokens[self._at]))
-            if cases[code] is not None:
+            value = variable.values[variable.index(unquoted(tokens[self._at]))]
+            if value in cases:
                 raise ValueError(f"{variable.name!r} has two branches for {tokens[self._at]!r}")
             self._at += 1
-            cases[code] = yield
+            cases[value] = yield
             self._expect(")")
         self._expect(")")
-        zero = self._scope.constant(0.0)
-        return self._scope.select(variable, tuple(zero if c is None else c for c in cases))
+        return self._scope.test(variable, tuple(cases.items()))
 
     def _bracketed(self) -> _Parser:
         self._at += 1

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from ddplan.add import Diagram, Variable
 from ddplan.add.variable import suggestion
 from ddplan.formats.spudd.expressions import Expressions
-from ddplan.formats.spudd.scanner import NUMBER, Item, Source, unquoted
+from ddplan.formats.spudd.scanner import NUMBER, Item, Scanner, unquoted
 from ddplan.model import Model, ModelBuilder, ModelError
 from ddplan.model.model import check_settings
 
@@ -18,7 +18,7 @@ _STATEMENTS = ("init", "belief", "dd", "action", "reward", *_SETTINGS, *_RESCALI
 
 def parse_spudd(text: str, name: str = "model") -> Model:
     """`name` says where the text is from, in messages."""
-    reader = _Reader(Source(text, name))
+    reader = _Reader(Scanner(text, name))
     reader.declare_variables()
     return reader.builder.manager.store.with_stack(reader.read)
 
@@ -31,8 +31,10 @@ class _Action:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
-        self.builder = ModelBuilder(PurePath(source.name).name)
+    def __init__(self, source: Scanner) -> None:
+        self.builder = ModelBuilder(
+            PurePath(source.name).name, objective="cost" if source.is_cost else "reward"
+        )
         self._source = source
         self._items: Iterator[Item] = source.items()
         self._ahead = next(self._items, None)
@@ -45,8 +47,6 @@ class _Reader:
         self._actions: dict[str, _Action] = {}
 
     def declare_variables(self) -> None:
-        if self._ahead is None:
-            raise self._source.error(None, "the file is empty")
         lists: dict[str, Item] = {}
         while self._ahead and self._ahead.is_group:
             item = self._next("a list of variables")

@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ddplan.model import ModelError
+from ddplan.formats.source import COST_MARK, MAX_NESTING, Source, shown
 
-MAX_NESTING = 100_000
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_NOT_TEXT = {"\0": "it may be UTF-16, or binary", "\x1b": "it has terminal colour codes"}
+_MARKED_AS_COST = re.compile(rf"^//[ \t]*{COST_MARK}[ \t]*$", re.MULTILINE)
 _QUOTED = r'"[^"\n]*"'
 _COMMENT_OR_QUOTED = re.compile(rf"//[^\n]*|({_QUOTED})")
 _WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
@@ -37,7 +36,7 @@ class Item(NamedTuple):
 
     @property
     def shown(self) -> str:
-        return repr(" ".join(self.text[:200].split())[:40])
+        return shown(self.text)
 
     def tokens(self) -> list[str]:
         return _TOKEN.findall(self.text)
@@ -51,36 +50,27 @@ def unquoted(word: str) -> str:
     return word[1:-1] if len(word) > 2 and word[0] == word[-1] == '"' else word
 
 
-class Source:
+class Scanner(Source):
     def __init__(self, text: str, name: str) -> None:
-        self.name = name
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        self._text = _COMMENT_OR_QUOTED.sub(r"\1", text) if "//" in text else text
-
-    def error(self, offset: int | None, message: str) -> ModelError:
-        line = "" if offset is None else f", line {self._text.count(chr(10), 0, offset) + 1}"
-        return ModelError(f"{self.name}{line}: {message}")
-
-    @property
-    def end(self) -> int:
-        return len(self._text.rstrip())
+        super().__init__(text, name)
+        self.is_cost = COST_MARK in self.text and bool(_MARKED_AS_COST.search(self.text))
+        if "//" in self.text:
+            self.text = _COMMENT_OR_QUOTED.sub(r"\1", self.text)
+        self.check_is_text()
 
     def items(self) -> Iterator[Item]:
         position = 0
         for start, stop in self._groups():
             yield from self._words(position, start)
-            yield Item(self._text[start:stop], start)
+            yield Item(self.text[start:stop], start)
             position = stop
-        yield from self._words(position, len(self._text))
+        yield from self._words(position, len(self.text))
 
     def _words(self, start: int, stop: int) -> Iterator[Item]:
-        return (Item(word[0], word.start()) for word in _WORD.finditer(self._text, start, stop))
+        return (Item(word[0], word.start()) for word in _WORD.finditer(self.text, start, stop))
 
     def _groups(self) -> Iterator[tuple[int, int]]:
-        for character, cause in _NOT_TEXT.items():
-            if (place := self._text.find(character)) >= 0:
-                raise self.error(place, f"this is not plain UTF-8 text: {cause}")
-        text = re.sub(_QUOTED, lambda quoted: "_" * len(quoted[0]), self._text)
+        text = re.sub(_QUOTED, lambda quoted: "_" * len(quoted[0]), self.text)
         characters = np.frombuffer(text.encode("ascii", errors="replace"), np.uint8)
         is_opening = (characters == ord("(")) | (characters == ord("["))
         places = np.flatnonzero(is_opening | (characters == ord(")")) | (characters == ord("]")))

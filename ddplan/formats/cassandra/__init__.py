@@ -1,0 +1,5 @@
+"""Cassandra's flat format for POMDPs and MDPs."""
+
+from ddplan.formats.cassandra.reader import parse_cassandra
+
+__all__ = ["parse_cassandra"]

@@ -1,0 +1,63 @@
+"""A table as Cassandra and POMDPX files give one: entries, of which the later override."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add import ANY, Diagram, Manager, Variable
+
+EACH = -2
+"""A code that runs through a variable's values, the last such variable fastest."""
+_LONG = 256
+"""From this many numbers on, an entry is cheaper as an array than number by number."""
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Entry i applies where the variables have `codes[i]`. It is the diagram `cases[i]`, if there
+    is one, or else as many of the `numbers`, from `firsts[i]` on, as its EACH codes call for."""
+
+    manager: Manager
+    variables: Sequence[Variable]
+    codes: NDArray[np.int64]
+    firsts: NDArray[np.int64]
+    numbers: NDArray[np.float64]
+    cases: Mapping[int, Diagram]
+
+    def diagram(self) -> Diagram:
+        sizes = np.array([variable.size for variable in self.variables], np.int64)
+        is_listed = self.codes == EACH
+        is_listed[list(self.cases)] = False
+        counts = np.where(is_listed, sizes, 1).prod(axis=1)
+        cases = dict(self.cases)
+        for entry in np.flatnonzero(counts >= _LONG).tolist():
+            block = self.numbers[self.firsts[entry] :][: counts[entry]]
+            axes = [x for x, listed in zip(self.variables, is_listed[entry], strict=True) if listed]
+            cases[entry] = self.manager.from_numpy(block.reshape([x.size for x in axes]), axes)
+            counts[entry], is_listed[entry] = 1, False
+
+        starts = counts.cumsum() - counts
+        owners = np.arange(len(counts)).repeat(counts)
+        offsets = np.arange(len(owners)) - starts[owners]
+        values = self.numbers[self.firsts[owners] + offsets]
+        codes = np.maximum(self.codes, ANY)[owners]
+        for column in np.flatnonzero(is_listed.any(axis=0))[::-1]:
+            rows = is_listed[owners, column]
+            offsets[rows], codes[rows, column] = np.divmod(offsets[rows], sizes[column])
+        placed = {int(starts[entry]): case for entry, case in cases.items()}
+        return self.manager.from_entries(self.variables, codes, values, placed)
+
+    def find(self, place: Mapping[str, Hashable], outcomes: Collection[Variable]) -> int | None:
+        """The position in `numbers` of the last word on `place`, or on any outcome of its row."""
+        wanted = [x.index(place[x.name]) if x.name in place else 0 for x in self.variables]
+        is_free = np.array([x in outcomes and x.name not in place for x in self.variables], bool)
+        matching = np.flatnonzero(((self.codes == wanted) | (self.codes < 0) | is_free).all(axis=1))
+        if not len(matching):
+            return None
+        entry, offset = int(matching[-1]), 0
+        for variable, code, position in zip(self.variables, self.codes[entry], wanted, strict=True):
+            if code == EACH and entry not in self.cases:
+                offset = offset * variable.size + position
+        return int(self.firsts[entry]) + offset
