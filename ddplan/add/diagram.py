@@ -175,16 +175,19 @@ class Diagram:
         return arrays.to_numpy(self, [self.manager[variable] for variable in axes])
 
     def to_entries(
-        self,
-        variables: Sequence[Variable | str],
-        wild: Iterable[Variable | str] = (),
-        limit: int = arrays.MAX_ENTRIES,
+        self, columns: Iterable[Over], wildcards: bool = False, limit: int = arrays.MAX_ENTRIES
     ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The non-zero values and their codes, as `Manager.from_entries` takes them. A variable in
-        `wild` has the code `ANY` where it makes no difference. Past `limit`, it is an error."""
-        self.covering_scope(variables)
-        encodings = [self.manager[variable].encoding for variable in variables]
-        return entries.to_entries(self, encodings, {self.manager[x].encoding for x in wild}, limit)
+        """The codes and values of the non-zero entries, as `Manager.from_entries` takes them.
+
+        A column is a variable, or several that are numbered as one, the last fastest. With
+        `wildcards`, one that makes no difference has the code `ANY`. Past `limit`, it is an error.
+        """
+        groups = [self._scope(column).variables for column in columns]
+        self.covering_scope([variable for group in groups for variable in group])
+        read = set(self.support)
+        wild = {x.encoding for g in groups if len(g) == 1 or read.isdisjoint(g) for x in g}
+        encodings = [[variable.encoding for variable in group] for group in groups]
+        return entries.to_entries(self, encodings, wild if wildcards else (), limit)
 
     def to_networkx(self) -> Any:
         """A DiGraph. A node has a `variable` or a `value`, an edge `values`, the graph a `root`."""

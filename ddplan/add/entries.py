@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import functools
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +37,7 @@ def from_entries(
     default: Operand,
 ) -> Diagram:
     order = by_level(encodings)
-    columns = _columns([encodings[axis] for axis in order], ())
+    columns = _columns([encodings[axis] for axis in order])
     numbers = np.asarray(values, np.float64)
     listed = np.asarray(codes, np.int64).reshape(len(numbers), len(order))[:, order]
     if ((listed < ANY) | (listed > columns["last"])).any():
@@ -53,37 +56,39 @@ def from_entries(
     runs = columns, np.ascontiguousarray(listed[ranks]), entries[ranks], bounds
     unset = manager.compute(sparse.make_unset)
 
-    def laid(first: int, end: int) -> Diagram:
-        if end - first <= _RUNS_AT_ONCE:
-            return manager.compute(sparse.read_runs, *runs, first, end, unset.node)
-        return over(laid(first, (first + end) // 2), laid((first + end) // 2, end))
-
     def over(lower: Diagram, upper: Diagram) -> Diagram:
         return manager.compute(sparse.overlay, lower.node, upper.node, unset.node)
 
-    try:
-        return over(manager.lift(default), laid(0, len(bounds) - 1))
-    finally:
-        del laid  # It refers to itself, and that cycle would keep the manager alive.
+    cuts = itertools.pairwise([*range(0, len(bounds) - 1, _RUNS_AT_ONCE), len(bounds) - 1])
+    layers = (manager.compute(sparse.read_runs, *runs, *cut, unset.node) for cut in cuts)
+    return functools.reduce(over, layers, manager.lift(default))
 
 
 def to_entries(
-    f: Diagram, encodings: list[Encoding], wild: Collection[Encoding], limit: int
+    f: Diagram, groups: Sequence[Sequence[Encoding]], wild: Collection[Encoding], limit: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    order = by_level(encodings)
-    columns = _columns([encodings[axis] for axis in order], wild)
+    encodings = [encoding for group in groups for encoding in group]
+    columns = _columns(encodings)
+    columns["target"] = [target for target, group in enumerate(groups) for _ in group]
+    columns["stride"] = [
+        math.prod(len(later.values) for later in group[position + 1 :])
+        for group in groups
+        for position in range(len(group))
+    ]
+    columns["may_be_any"] = [encoding in wild for encoding in encodings]
+    columns = columns[by_level(encodings)]
 
     def walk(room: int) -> tuple[int, NDArray[np.int64], NDArray[np.float64]]:
-        codes, values = np.zeros((room + 1, len(order)), np.int64), np.empty(room)
+        codes, values = np.zeros((room, len(groups)), np.int64), np.empty(room)
         arguments = columns, codes, values, f.node, 0, 0, 0, limit
-        return f.manager.store.run(sparse.write_entries, *arguments), codes[:room], values
+        return f.manager.store.run(sparse.write_entries, *arguments), codes, values
 
     if (count := walk(0)[0]) > limit:
         raise TooManyEntriesError(f"the diagram has more than {limit:,} non-zero entries")
     _, codes, values = walk(count)
-    return codes[:, np.argsort(order)], values
+    return np.maximum(codes, ANY, out=codes), values
 
 
-def _columns(encodings: list[Encoding], wild: Collection[Encoding]) -> NDArray[Any]:
-    fields = [(e.level, len(e.bits), len(e.values) - 1, e in wild) for e in encodings]
+def _columns(encodings: list[Encoding]) -> NDArray[Any]:
+    fields = [(e.level, len(e.bits), len(e.values) - 1, 0, 0, 0, 0) for e in encodings]
     return np.array(fields, sparse.COLUMN)

@@ -2,43 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import networkx as nx
 
 from ddplan.add.kernels.tables import LEAF
+from ddplan.add.layout import Encoding
 
 if TYPE_CHECKING:
     from ddplan.add.diagram import Diagram
+    from ddplan.add.manager import Manager
 
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "&": "&amp;"})
 
 
-def to_networkx(f: Diagram) -> Any:
-    exported, [root] = f.manager.store.export([f.node])
+class Decision(NamedTuple):
+    """A test of a whole variable. A value whose code has no branch leads to 0."""
+
+    encoding: Encoding
+    branches: dict[int, int]
+
+
+def decisions(
+    manager: Manager, diagrams: Sequence[Diagram]
+) -> tuple[dict[int, Decision | float], list[int]]:
+    """The numbered nodes of some diagrams, each after those that it leads to; and their roots."""
+    exported, roots = manager.store.export([f.node for f in diagrams])
     rows = exported.tolist()
-    graph = nx.DiGraph(root=root)
-    pending = [root]
-    while pending:
-        source = pending.pop()
-        level, _, _, number = rows[source]
-        if level == LEAF:
-            graph.add_node(source, value=number)
+    zero = next((i for i, row in enumerate(rows) if row[0] == LEAF and row[3] == 0), None)
+    nodes: dict[int, Decision | float] = {}
+    reached = {*roots, zero}
+    for source in reversed(range(len(rows))):
+        if source not in reached:
             continue
-        encoding = f.manager.layout.owners[level]
-        graph.add_node(source, variable=encoding.name)
-        end = encoding.level + len(encoding.bits)
-        branches: dict[int, list[Hashable]] = {}
-        for code, value in enumerate(encoding.values):
-            target = source
-            while rows[target][0] < end:
-                level, low, high, _ = rows[target]
-                target = high if code >> (end - 1 - level) & 1 else low
-            branches.setdefault(target, []).append(value)
-        for target, values in branches.items():
-            if target not in graph:
-                pending.append(target)
+        if rows[source][0] == LEAF:
+            nodes[source] = rows[source][3]
+            continue
+        encoding = manager.layout.owners[rows[source][0]]
+        branches = {0: source}
+        for level, shift in enumerate(reversed(range(len(encoding.bits))), encoding.level):
+            above, branches = branches, {}
+            for code, node in above.items():
+                low, high = rows[node][1:3] if rows[node][0] == level else (node, node)
+                if low != zero:
+                    branches[code] = low
+                if high != zero and code + (1 << shift) < len(encoding.values):
+                    branches[code + (1 << shift)] = high
+        nodes[source] = Decision(encoding, branches)
+        reached.update(branches.values())
+    return dict(reversed(nodes.items())), roots
+
+
+def to_networkx(f: Diagram) -> Any:
+    nodes, [root] = decisions(f.manager, [f])
+    zero = next((source for source, node in nodes.items() if node == 0), None)
+    graph = nx.DiGraph(root=root)
+    for source, node in reversed(nodes.items()):
+        if not isinstance(node, Decision):
+            graph.add_node(source, value=node)
+            continue
+        graph.add_node(source, variable=node.encoding.name)
+        labels: dict[int | None, list[Hashable]] = {}
+        for code, value in enumerate(node.encoding.values):
+            labels.setdefault(node.branches.get(code, zero), []).append(value)
+        for target, values in labels.items():
             graph.add_edge(source, target, values=tuple(values))
     return graph
 

@@ -112,6 +112,15 @@ class Manager:
         encodings = [self[variable].encoding for variable in variables]
         return entries.from_entries(self, encodings, codes, values, cases or {}, default)
 
+    def copy_of(self, f: Diagram) -> Diagram:
+        """A diagram of another manager, whose variables have the same levels and sizes here."""
+        for variable in f.support:
+            own = self[variable.name]
+            if (own.encoding.level, own.size) != (variable.encoding.level, variable.size):
+                raise ValueError(f"the two managers lay {variable.name!r} out differently")
+        rows, [root] = f.manager.store.export([f.node])
+        return self.hold(int(self.store.load(rows)[root]))
+
     def reorder(self, order: Sequence[Variable | str] | None = None) -> None:
         """Move these variables to the top, in this order; or, given none, let `dd` sift.
 

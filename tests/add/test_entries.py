@@ -1,3 +1,6 @@
+import itertools
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -41,15 +44,17 @@ def test_listed_entries_cover_each_non_zero_value_once(seed):
     manager, variables = declared(rng)
     read = [x for x in variables if rng.random() < 0.7]
     f = manager.from_numpy(rng.choice([0, 0, 1, -2.5], [x.size for x in read]), read)
-    wild = [x for x in variables if rng.random() < 0.5]
-    codes, values = f.to_entries(variables, wild)
-    summed = np.zeros([x.size for x in variables])
+    wildcards = rng.random() < 0.7
+    cuts = [0, *sorted(set(rng.integers(1, 5, 3).tolist()) & set(range(len(variables)))), None]
+    groups = [variables[start:stop] for start, stop in itertools.pairwise(cuts) if variables]
+    codes, values = f.to_entries(groups, wildcards)
+    summed = np.zeros([math.prod(x.size for x in group) for group in groups])
     for row, value in zip(codes, values, strict=True):
         summed[cells(row)] += value
-    assert values.all() and np.array_equal(summed, f.to_numpy(variables))
-    for x, column in zip(variables, codes.T, strict=True):
-        if x not in wild or x not in read:
-            assert ((column == ANY) == (x in wild)).all()
+    assert values.all() and np.array_equal(summed.ravel(), f.to_numpy(variables).ravel())
+    for group, column in zip(groups, codes.T, strict=True):
+        if not wildcards or not set(group) & set(read):
+            assert ((column == ANY) == wildcards).all()
 
 
 def test_thousands_of_alternating_patterns_keep_their_order():
@@ -70,7 +75,7 @@ def test_bad_codes_and_endless_listings_are_refused():
     with pytest.raises(ValueError, match="position of one of its variable's values"):
         manager.from_entries(coins[:1], [[2]], [1])
     with pytest.raises(TooManyEntriesError, match="more than 1,000 "):
-        total(coin.indicator() for coin in coins).to_entries(coins, coins, limit=1000)
+        total(coin.indicator() for coin in coins).to_entries(coins, limit=1000)
 
 
 def test_a_variable_with_many_values_is_selected_on_sparsely():

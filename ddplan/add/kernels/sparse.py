@@ -29,7 +29,17 @@ from ddplan.add.kernels.tables import (
 ANY = -1
 _OVERLAY = FIRST_UNUSED_OPERATOR - 1
 
-COLUMN = np.dtype([("level", "i8"), ("bits", "i8"), ("last", "i8"), ("may_be_any", "i8")])
+COLUMN = np.dtype(
+    [
+        ("level", "i8"),
+        ("bits", "i8"),
+        ("last", "i8"),  # The greatest code.
+        ("target", "i8"),  # In writing: the column of the output that this one is part of,
+        ("stride", "i8"),  # what its code counts for there,
+        ("may_be_any", "i8"),
+        ("code", "i8"),  # and its code on the path being walked.
+    ]
+)
 Columns = Annotated[NDArray[Any], records(COLUMN)]
 ENTRY = np.dtype(
     [
@@ -107,7 +117,7 @@ def _read_run(
     column: int,
     unset: int,
 ) -> int:
-    """The diagram of part of a run, whose entries agree before `column`. The last of equals wins."""
+    """The diagram of entries of a run that agree before `column`. The last of equals wins."""
     while column < len(columns) and (codes[start, column] == ANY or columns[column].bits == 0):
         column += 1
     if column == len(columns):
@@ -159,29 +169,29 @@ def write_entries(
     limit: int,
 ) -> int:
     """Add the non-zero entries of `f` to the `count` so far, and stop counting past `limit`. Those
-    that fit in `values` are written. `codes` has one more row, all 0, in which the path is kept."""
+    that fit are written to `values`, and to `codes`, which begins as zeros."""
     if f == ZERO or count > limit:
         return count
-    path = len(values)
     if column == len(columns):
         if count < len(values):
             values[count] = store.nodes[f].value
             for each in range(len(columns)):
-                codes[count, each] = codes[path, each]
+                part = columns[each]
+                codes[count, part.target] += part.code * part.stride
         return count + 1
-    read, first_bit = columns[column], np.int64(0)
+    read = columns[column]
+    code = read.code
     is_skipped = bit == 0 and read.may_be_any and store.nodes[f].level >= read.level + read.bits
-    code = codes[path, column]
     if is_skipped or bit == read.bits:
-        codes[path, column] = ANY if is_skipped else code
-        count = write_entries(store, columns, codes, values, f, column + 1, first_bit, count, limit)  # type: ignore[arg-type]
+        read.code = ANY if is_skipped else code
+        top = int(np.int64(0))
+        count = write_entries(store, columns, codes, values, f, column + 1, top, count, limit)
     else:
         low, high = split(store, f, read.level + bit)
-        count = write_entries(store, columns, codes, values, low, column, bit + 1, count, limit)
-        codes[path, column] = code + (1 << (read.bits - bit - 1))
-        if codes[path, column] <= read.last:
-            count = write_entries(
-                store, columns, codes, values, high, column, bit + 1, count, limit
-            )
-    codes[path, column] = code
+        below = bit + 1
+        count = write_entries(store, columns, codes, values, low, column, below, count, limit)
+        read.code = code + (1 << (read.bits - below))
+        if read.code <= read.last:
+            count = write_entries(store, columns, codes, values, high, column, below, count, limit)
+    read.code = code
     return count
