@@ -88,7 +88,7 @@ class _Reader:
                 known = [*_PREAMBLE, "start", *_TABLES]
                 hint = suggestion(keyword.upper() if len(keyword) == 1 else keyword[:99], known)
                 raise words.error(head, f"unexpected {shown(keyword + ':')}{hint}")
-            if self._statements.setdefault(keyword, statement) != statement:
+            if self._statements.setdefault(keyword, int(statement)) != statement:
                 raise words.error(head, f"'{keyword}:' is given twice")
         if first or not len(words.heads):
             message = f"expected a statement such as 'discount: 0.95', found {shown(words[0])}"
@@ -125,7 +125,7 @@ class _Reader:
             for position, name in enumerate(names if count is None else []):
                 if name in ("*", ":", *_PREAMBLE) or whole_number(name) not in (None, position):
                     raise ModelError(f"{shown(name)} cannot be the name of one of the {kind}")
-            return declare[kind](kind[:-1], values)  # type: ignore[operator, no-any-return]
+            return declare[kind](kind[:-1], values)
         except ModelError as error:
             raise self._error(kind, str(error)) from None
 

@@ -61,7 +61,7 @@ class Words:
         return len(self._ids)
 
     def __getitem__(self, position: int) -> str:
-        return self._spellings[self._ids[position]]
+        return self._spellings[int(self._ids[position])]
 
     def between(self, start: int, stop: int) -> list[str]:
         return [self._spellings[each] for each in self._ids[start:stop].tolist()]

@@ -1,7 +1,6 @@
 """The <Variable> element: declaring the model's variables, and finding them by the file's names."""
 
 import collections
-import os
 from collections.abc import Mapping
 
 from ddplan.add import Variable
@@ -11,7 +10,7 @@ from ddplan.formats.source import check_count, shown, whole_number
 from ddplan.model import ModelBuilder, ModelError
 
 MAX_DECLARED_VALUES = 1 << 22
-VALUE_PREFIXES = {"StateVar": "s", "ObsVar": "o", "ActionVar": "a"}
+_PREFIXES = {"StateVar": "s", "ObsVar": "o", "ActionVar": "a"}
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -19,7 +18,6 @@ class Variables:
     """Each dict has variables by the file's names for them, in declared order."""
 
     def __init__(self, element: Element, builder: ModelBuilder) -> None:
-        self._room = MAX_DECLARED_VALUES
         self._builder = builder
         self.declarations: dict[str, Element] = {}
         for child in element.children:
@@ -30,6 +28,8 @@ class Variables:
         for needed in ("StateVar", "ActionVar"):
             if not element.all(needed):
                 raise element.error(f"<Variable> has no <{needed}>")
+        if sum(map(_count, element.all(*_PREFIXES))) > MAX_DECLARED_VALUES:
+            raise element.error(f"the variables have over {MAX_DECLARED_VALUES:,} values in all")
         states = element.all("StateVar")
         is_observed = [_is_observed(state) for state in states]
         is_mdp = all(is_observed) and not element.all("ObsVar")
@@ -65,17 +65,10 @@ class Variables:
     def _declare(self, element: Element, name: str, observed: bool = False) -> Variable:
         given = element.one()
         values = given.text.split()
-        count = whole_number(given.text) if given.tag == "NumValues" else len(values)
+        if given.tag == "NumValues":
+            values = [f"{_PREFIXES[element.tag]}{code}" for code in range(_count(element))]
         try:
-            if count is None:
-                raise ModelError(f"<NumValues> must be a whole number, not {shown(given.text)}")
-            check_count(count, f"values of {name!r}", element.tag == "ActionVar")
-            self._room -= count
-            if self._room < 0:
-                raise ModelError(f"the variables have over {MAX_DECLARED_VALUES:,} values in all")
-            if given.tag == "NumValues":
-                values = [f"{VALUE_PREFIXES[element.tag]}{code}" for code in range(count)]
-            elif "*" in values or "-" in values:
+            if "*" in values or "-" in values:
                 raise ModelError("'*' and '-' cannot be the names of values")
             if element.tag == "StateVar":
                 return self._builder.state(name, values, observed=observed)
@@ -97,12 +90,25 @@ def _names(element: Element) -> list[str]:
     return [element[key] for key in keys]
 
 
+def _count(element: Element) -> int:
+    given = element.one()
+    count = whole_number(given.text) if given.tag == "NumValues" else len(given.text.split())
+    if count is None:
+        raise given.error(f"<NumValues> must be a whole number, not {shown(given.text)}")
+    try:
+        check_count(count, f"values of {shown(_names(element)[0])}", element.tag == "ActionVar")
+    except ModelError as error:
+        raise given.error(str(error)) from None
+    return count
+
+
 def _stem(state: Element) -> str:
     """`rover`, of rover_0 and rover_1, rover0 and rover1, or rover_prev and rover_next."""
     before, after = _names(state)
-    shared = os.path.commonprefix([before, after])
-    is_marked = shared.endswith(("_", "-", ".")) or (before, after) == (shared + "0", shared + "1")
-    return (shared[:-1] if shared.endswith(("_", "-", ".")) else shared) * is_marked or before
+    if before[:-1] == after[:-1] and before[-1] + after[-1] == "01":
+        return before[:-1].removesuffix("_") or before
+    stem = before.rpartition("_")[0]
+    return stem if stem and stem == after.rpartition("_")[0] else before
 
 
 def _is_observed(state: Element) -> bool:

@@ -44,7 +44,7 @@ class Expressions:
         self._seen: dict[tuple[str, Variable | None], Formula] = {}
         self.constant = functools.cache(manager.constant)
         self.select = functools.cache(Variable.select)
-        self.test = functools.cache(lambda x, branches: x.select(dict(branches), default=0))
+        self.test = functools.cache(_tested)
 
     def define(self, name: Item, body: Item) -> None:
         if name.name in self._definitions:
@@ -92,6 +92,10 @@ class Expressions:
             known += [x + str(v) for x, outcome in self.outcomes.items() for v in outcome.values]
             raise ValueError(f"{name!r} is neither a number nor a dd{suggestion(name, known)}")
         return readings[0][0].indicator(readings[0][1])
+
+
+def _tested(variable: Variable, branches: tuple[tuple[Hashable, Diagram], ...]) -> Diagram:
+    return variable.select(dict(branches), default=0)
 
 
 class _NeedsOutcomeError(Exception):

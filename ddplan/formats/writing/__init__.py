@@ -1,0 +1,1 @@
+"""What the writers share: a model that can be rewritten to fit a format, and safe names."""
