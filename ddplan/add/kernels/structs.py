@@ -113,7 +113,10 @@ def _field_address(builder: Any, kind: _StructType, struct: Any, name: str) -> A
 
 
 def _get_field(context: Any, builder: Any, kind: _StructType, struct: Any, name: str) -> Any:
-    return builder.load(_field_address(builder, kind, struct, name))
+    word = builder.load(_field_address(builder, kind, struct, name))
+    if isinstance(kind.fields[name], _PointerType):  # Only Python ever replaces an array.
+        word.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return word
 
 
 def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
