@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ddplan.add import Diagram, Manager, Variable
+from ddplan.add import RESOLUTION, Diagram, Manager, Variable, where
 
 MAX_LISTED_ROWS = 1 << 20
+_ROUNDING = 16 * RESOLUTION
 
 
 class Row(enum.Enum):
@@ -30,6 +31,21 @@ def same(first: Variable, second: Variable) -> Diagram:
     """1 where two variables of one size have the values at the same position."""
     codes = np.arange(first.size).repeat(2)
     return first.manager.from_entries([first, second], codes, np.ones(first.size))
+
+
+def conditionals(joint: Diagram, outcomes: Sequence[Variable]) -> list[tuple[Variable, Diagram]]:
+    """Each outcome's table, given the outcomes before it that it depends on. The first table keeps
+    the sum of `joint`, so that a wrong one is still found."""
+    factors = []
+    for outcome in outcomes[:0:-1]:
+        earlier = joint.sum(outcome)
+        alone = joint.sum([x for x in joint.support if x is not outcome])
+        alone = where(alone.sum(outcome), alone / alone.sum(outcome), 1 / outcome.size)
+        is_independent = (abs(alone * earlier - joint) - _ROUNDING * joint).max() <= 0
+        table = alone if is_independent else where(earlier, joint / earlier, alone)
+        factors.append((outcome, table))
+        joint = earlier
+    return [(outcomes[0], joint), *reversed(factors)]
 
 
 def numbers(manager: Manager, table: Any, given: Sequence[Variable]) -> Diagram:

@@ -38,24 +38,23 @@ class Words:
         self._chunk_offsets, self._chunk_positions = [0], [0]
         numbering: dict[str, int] = collections.defaultdict(itertools.count().__next__)
         assert numbering[":"] == _COLON
-        chunks = [
-            np.fromiter(map(numbering.__getitem__, words), np.int32, len(words))
-            for words in iter(self._next_chunk, None)
-        ]
+        chunks = iter(self._next_chunk, None)
+        self._ids: NDArray[np.int32] = np.concatenate(
+            [np.fromiter(map(numbering.__getitem__, each), np.int32, len(each)) for each in chunks]
+        )
         self._spellings = list(numbering)
-        self._numbering = dict(numbering)
-        self._ids = np.concatenate(chunks)
-        self._is_colon = np.append(self._ids == _COLON, [False] * (2 * MAX_FIELDS + 2))
+        self._numbering = numbering
+        self._is_colon = np.append(self._ids == _COLON, np.zeros(2 * MAX_FIELDS + 2, bool))
 
-        before_colons = np.flatnonzero(self._is_colon[1:])
-        self.heads = before_colons[~self._is_colon[before_colons - 1]]
+        is_colon = self._is_colon
+        for stray in np.flatnonzero(is_colon[1:] & is_colon[:-1])[:1]:
+            raise self.error(stray, "a name is missing between two colons")
+        self.heads = np.flatnonzero(is_colon[1:] & ~np.roll(is_colon, 1)[:-1])
         self.ends = np.append(self.heads[1:], len(self))
-        if len(strays := before_colons[self._is_colon[before_colons]]):
-            raise self.error(strays[0], "a name is missing between two colons")
 
         values = [number(spelling) for spelling in self._spellings]
         self.numbers = np.array([math.nan if v is None else v for v in values])[self._ids]
-        self._not_numbers = np.flatnonzero(np.array([v is None for v in values])[self._ids])
+        self._is_text = np.append(np.array([v is None for v in values])[self._ids], False)
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -87,9 +86,11 @@ class Words:
         return meanings[ids]
 
     def check_numbers(self, starts: Positions, stops: Positions) -> None:
-        following = np.append(self._not_numbers, len(self))[self._not_numbers.searchsorted(starts)]
-        if len(wrong := following[following < stops]):
-            raise self.error(wrong[0], not_a_number(self[wrong[0]]))
+        bounds = np.column_stack([starts, stops]).ravel()
+        has_text = np.logical_or.reduceat(self._is_text, bounds)[::2] & (starts < stops)
+        for start in starts[has_text][:1]:
+            wrong = start + self._is_text[start:].argmax()
+            raise self.error(wrong, not_a_number(self[wrong]))
 
     def shown(self, start: int, stop: int) -> str:
         return shown(" ".join(self.between(start, min(stop, start + 20))).replace(" :", ":"))

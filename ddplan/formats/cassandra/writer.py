@@ -52,7 +52,8 @@ class _Writer:
         draft = self._draft
         states, observations = draft.states, draft.observations
         after = [x.next for x in states]
-        transitions, sensors = joint_tables(draft, after), joint_tables(draft, observations)
+        transitions = joint_tables(draft, states, after)
+        sensors = joint_tables(draft, after, observations)
         yield from (f"# {note}\n" for note in dict.fromkeys(draft.notes))
         if draft.discount is not None:
             yield f"discount: {decimal(draft.discount)}\n"
@@ -61,9 +62,7 @@ class _Writer:
         yield self._declare("actions", [step.name for step in draft.steps])
         if observations:
             yield self._declare("observations", values_of(observations))
-        start = add.product([draft.manager.constant(1), *draft.start.values()])
-        chances = start.to_numpy([x for x in states if x.size > 1]).ravel()
-        yield f"start: {' '.join(map(decimal, chances.tolist()))}\n"
+        yield self._start()
 
         state, zero = self._labels["states"], draft.manager.constant(0)
         yield from self._table("T: {} : %s : %s %s", transitions, [states, after], [state, state])
@@ -84,6 +83,17 @@ class _Writer:
         is_short = max(map(len, names)) <= _LONGEST_LABEL
         self._labels[kind] = with_wildcard(names if is_short else numbers)
         return f"{kind}: {' '.join(names)}\n"
+
+    def _start(self) -> str:
+        """Other tools take no vector in an MDP, so there it is the last resort."""
+        draft = self._draft
+        start = add.product([draft.manager.constant(1), *draft.start.values()])
+        chances = start.to_numpy([x for x in draft.states if x.size > 1]).ravel()
+        if not draft.observations and not start.support:
+            return ""
+        if not draft.observations and len(possible := chances.nonzero()[0]) == 1:
+            return f"start: {self._labels['states'][possible[0]]}\n"
+        return f"start: {' '.join(map(decimal, chances.tolist()))}\n"
 
     def _table(
         self, line: str, tables: list[Diagram], columns: list[Group], labels: list[Any]

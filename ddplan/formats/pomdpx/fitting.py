@@ -12,15 +12,12 @@ from ddplan.formats.writing.draft import Draft
 from ddplan.formats.writing.encodings import hold_observations, observe_by_copies
 from ddplan.formats.writing.merging import merge
 
-_ROUNDING = 16 * add.RESOLUTION
-
 
 def fit(draft: Draft) -> None:
     if not draft.states:  # The format requires one.
         only = draft.declare("state", ["only"], primed=True)
         draft.add_state(only, [draft.identity(only)] * len(draft.steps))
     hold_observations(draft)
-    _split_start(draft)
     observed = set(draft.observed)
     if any(x in observed and parent not in observed for parent, x in _same_step_reads(draft)):
         observe_by_copies(draft)
@@ -51,16 +48,3 @@ def _same_step_reads(draft: Draft) -> list[tuple[Variable, Variable]]:
         for outcome, variable in kind.items()
         for parent in sorted(draft.parents(outcome) & kind.keys(), key=lambda x: x.name)
     ]
-
-
-def _split_start(draft: Draft) -> None:
-    """Take out of its group each variable that starts independently of the rest."""
-    for group, joint in list(draft.start.items()):
-        del draft.start[group]
-        rest = list(group)
-        for variable in group:
-            others = [x for x in rest if x is not variable]
-            alone, without = joint.sum(others), joint.sum(variable)
-            if others and (abs(alone * without - joint) - _ROUNDING * joint).max() <= 0:
-                draft.start[variable,], joint, rest = alone, without, others
-        draft.start[tuple(rest)] = joint

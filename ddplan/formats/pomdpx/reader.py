@@ -1,10 +1,10 @@
 """The elements of a file, passed on to a model builder."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ddplan import add
 from ddplan.add import Diagram, Variable
 from ddplan.add.variable import suggestion
 from ddplan.formats.pomdpx.document import Element, ElementError, read_document
@@ -12,6 +12,7 @@ from ddplan.formats.pomdpx.parameters import Graph, Table
 from ddplan.formats.pomdpx.variables import Variables
 from ddplan.formats.source import Source, not_a_number, number, shown
 from ddplan.model import UNIFORM, Model, ModelBuilder, ModelError
+from ddplan.model.tables import conditionals
 from ddplan.model.validation import PlacedError, check_weights
 
 _CHILDREN_BY_TYPE = {"TBL": ("Entry",), "DD": ("DAG", "SubDAGTemplate")}
@@ -20,11 +21,16 @@ _CHILDREN_BY_TYPE = {"TBL": ("Entry",), "DD": ("DAG", "SubDAGTemplate")}
 def parse_pomdpx(text: str, name: str = "model") -> Model:
     """`name` says where the text is from, in messages."""
     source = Source(text, name)
+    was_collecting = gc.isenabled()
+    gc.disable()  # The elements form no cycles, and searching them for one is slow.
     try:
         reader = _Reader(*read_document(source), PurePath(name).name)
         return reader.builder.manager.store.with_stack(reader.read)
     except ElementError as error:
         raise source.error_on(error.line, str(error)) from None
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class _Function(NamedTuple):
@@ -108,7 +114,7 @@ class _Reader:
                         f"the table of {shown(named.text)} {error}", (), error.place
                     )
                     raise function.error(fault) from None
-            for outcome, table in _chain(function.parameter.diagram, outcomes):
+            for outcome, table in conditionals(function.parameter.diagram, outcomes):
                 yield outcome, table, function
         for name in missing.values():
             place = section or self._variables.declarations[name]
@@ -158,15 +164,3 @@ class _Reader:
             case ("start",):
                 return self._root.one("InitialStateBelief").error(str(error))
         return self._root.one("Variable").error(str(error))
-
-
-def _chain(joint: Diagram, outcomes: Sequence[Variable]) -> Iterator[tuple[Variable, Diagram]]:
-    """Each outcome given those before it. The first keeps the joint's sum, to have it checked."""
-    for outcome in outcomes[:0:-1]:
-        earlier = joint.sum(outcome)
-        alone = joint.sum([x for x in joint.support if x is not outcome])
-        alone = add.where(alone.sum(outcome), alone / alone.sum(outcome), 1 / outcome.size)
-        # Where the earlier ones never go, any row will do; this one may show it to be independent.
-        yield outcome, add.where(earlier, joint / earlier, alone)
-        joint = earlier
-    yield outcomes[0], joint

@@ -13,6 +13,7 @@ from ddplan.formats.source import COST_MARK
 from ddplan.formats.writing.draft import Draft
 from ddplan.formats.writing.text import decimal, entry_lines, spelled, with_wildcard
 from ddplan.model import Model
+from ddplan.model.tables import conditionals
 
 _SMALL_TABLE = 1 << 18
 _ENTRIES_PER_NODE = 4
@@ -75,15 +76,19 @@ class _Writer:
         yield _declaration("ActionVar", f'vname="{self._action_variable}"', self._actions)
         yield from (f'  <RewardVar vname="{name}"/>\n' for name in self._reward_names)
         yield "</Variable>\n<InitialStateBelief>\n"
-        for group in sorted(draft.start, key=lambda group: self._positions[group[0]]):
-            yield from self._function("CondProb", group, {"": draft.start[group]})
+        # APPL takes one variable in a <Var>, so a joint start is written as a chain.
+        firsts: dict[Variable, Diagram] = {}
+        for group, joint in draft.start.items():
+            firsts.update(conditionals(joint, sorted(group, key=lambda x: x not in draft.observed)))
+        for x in draft.states:
+            yield from self._function(self._names[x], x, {"": firsts[x]})
         yield "</InitialStateBelief>\n"
         yield from self._section("StateTransitionFunction", list(self._previous))
         if draft.observations:
             yield from self._section("ObsFunction", draft.observations)
         yield "<RewardFunction>\n"
         for name, term in zip(self._reward_names, self._terms.values(), strict=True):
-            yield from self._function("Func", [], term, name)
+            yield from self._function(name, None, term)
         yield "</RewardFunction>\n"
 
     def _reward_terms(self) -> dict[tuple[str, int], dict[str, Diagram]]:
@@ -101,48 +106,50 @@ class _Writer:
         for outcome in outcomes:
             tables = (step.tables[outcome] for step in self._draft.steps)
             by_action = dict(zip(self._actions, tables, strict=True))
-            yield from self._function("CondProb", [outcome], by_action)
+            yield from self._function(self._names[outcome], outcome, by_action)
         yield f"</{tag}>\n"
 
-    def _function(
-        self, tag: str, outcomes: Sequence[Variable], tables: _ByAction, name: str = ""
-    ) -> Iterator[str]:
-        distinct = list(dict.fromkeys(tables.values()))
-        read = set().union(*map(self._draft.support, distinct)).difference(outcomes)
-        parents = sorted(read, key=self._positions.__getitem__)
+    def _function(self, name: str, outcome: Variable | None, tables: _ByAction) -> Iterator[str]:
+        """The <CondProb> of an outcome, or the <Func> of a reward."""
+        read = set().union(*map(self._draft.support, set(tables.values())))
+        # APPL needs every state variable to be read, and `identity` to be of the last parent.
+        own = [self._previous[outcome]] if outcome in self._previous else []
+        parents = [*sorted(read - {outcome, *own}, key=self._positions.__getitem__), *own]
         named = [self._action_variable] * ("" not in tables) + [self._names[x] for x in parents]
-        yield f"  <{tag}>\n    <Var>{name or ' '.join(self._names[x] for x in outcomes)}</Var>\n"
+        tag = "CondProb" if outcome else "Func"
+        yield f"  <{tag}>\n    <Var>{name}</Var>\n"
         yield f"    <Parent>{' '.join(named) or 'null'}</Parent>\n"
-        variables = [*parents, *outcomes]
         try:
-            yield from self._table("ProbTable" if outcomes else "ValueTable", variables, tables)
+            yield from self._table(parents, outcome, tables)
         except add.TooManyEntriesError:
             yield from self._graph(tables)
         yield f"    </Parameter>\n  </{tag}>\n"
 
-    def _table(self, tag: str, variables: list[Variable], tables: _ByAction) -> Iterator[str]:
+    def _table(
+        self, parents: list[Variable], outcome: Variable | None, tables: _ByAction
+    ) -> Iterator[str]:
         """If the table is too large, that is raised before anything is yielded."""
-        distinct = dict.fromkeys(tables.values())
+        variables = [*parents, outcome] if outcome else parents
         listings = {
             f: f.to_entries(variables, True, max(_SMALL_TABLE, _ENTRIES_PER_NODE * f.node_count))
-            for f in distinct
+            for f in dict.fromkeys(tables.values())
         }
-        if len(distinct) == 1 and len(tables) == len(self._actions) > 1:
-            tables = {"*": next(iter(distinct))}
-        kept = self._previous.get(variables[-1]) if variables and tag == "ProbTable" else None
+        if len(listings) == 1 and len(tables) == len(self._actions) > 1:
+            tables = {"*": next(iter(listings))}
+        kept = self._draft.identity(parents[-1]) if outcome in self._previous else None
         labels = [self._labels[x] for x in variables]
+        entry = functools.partial(_entry, "ProbTable" if outcome else "ValueTable")
         yield '    <Parameter type="TBL">\n'
         for action, table in tables.items():
-            entry = functools.partial(_entry, tag, action.replace("%", "%%"))
-            if kept in variables and table is self._draft.identity(kept):
-                codes = ["-" if x in (kept, variables[-1]) else "*" for x in variables]
-                yield entry(codes, "identity") % ()
+            if table is kept:
+                yield entry([action, *"*" * (len(parents) - 1), "-", "-"], "identity")
+            elif not action and not parents:
+                yield entry(["-"], " ".join(map(decimal, table.to_numpy(variables).tolist())))
             elif not len(listings[table][1]):
-                yield entry(["*"] * len(variables), "0.0") % ()
+                yield entry([action, *"*" * len(variables)], "0.0")
             else:
-                yield from entry_lines(
-                    entry(["%s"] * len(variables), "%s"), labels, *listings[table]
-                )
+                template = entry([action.replace("%", "%%"), *["%s"] * len(variables)], "%s")
+                yield from entry_lines(template, labels, *listings[table])
 
     def _graph(self, tables: _ByAction) -> Iterator[str]:
         manager = self._draft.manager
@@ -172,8 +179,8 @@ def _declaration(tag: str, attributes: str, values: Sequence[str]) -> str:
     return f"  <{tag} {attributes}>\n    <ValueEnum>{' '.join(values)}</ValueEnum>\n  </{tag}>\n"
 
 
-def _entry(tag: str, action: str, codes: Sequence[str], content: str) -> str:
-    instance = " ".join([action, *codes]).strip()
+def _entry(tag: str, words: Sequence[str], content: str) -> str:
+    instance = " ".join(words).strip()
     return f"      <Entry><Instance>{instance}</Instance><{tag}>{content}</{tag}></Entry>\n"
 
 

@@ -24,17 +24,20 @@ def values_of(group: Group) -> Sequence[Hashable]:
     return list(itertools.product(*(variable.values for variable in group)))
 
 
-def joint_tables(draft: Draft, outcomes: Group) -> list[Diagram]:
-    """Each step's distribution of several outcomes. It is sized up before it is multiplied out."""
+def joint_tables(draft: Draft, given: Group, outcomes: Group) -> list[Diagram]:
+    """Each step's distribution of several outcomes. Before anything is multiplied out, the entries
+    are counted, with a row for every value of the group `given` wherever any of it is read."""
     one = draft.manager.constant(1)
     factors = [tuple(step.tables[outcome] for outcome in outcomes) for step in draft.steps]
-    if len(outcomes) > 1:
-        count = 0.0
-        for tables in dict.fromkeys(factors):
-            possible = add.product(add.where(table, 1, 0) for table in tables)
-            count += possible.dot(1, {*outcomes, *possible.support})
-            if count > MAX_ENTRIES:
-                raise add.TooManyEntriesError
+    if len(outcomes) == 1:
+        return [table for [table] in factors]
+    count = 0.0
+    for tables in factors[:1] if len(set(factors)) == 1 else factors:
+        read = set(outcomes).union(*map(draft.support, tables))
+        possible = add.product([one, *(add.where(table, 1, 0) for table in tables)])
+        count += possible.dot(1, read if read.isdisjoint(given) else read.union(given))
+        if count > MAX_ENTRIES:
+            raise add.TooManyEntriesError
     product = functools.cache(lambda tables: add.product([one, *tables]))
     return [product(tables) for tables in factors]
 
@@ -59,7 +62,7 @@ def merge(draft: Draft, group: Group) -> None:
         codes, values = f.to_entries(columns.values(), wildcards=True, limit=MAX_ENTRIES)
         return draft.manager.from_entries(list(columns), codes, values)
 
-    for step, joint in zip(draft.steps, joint_tables(draft, outcomes), strict=True):
+    for step, joint in zip(draft.steps, joint_tables(draft, group, outcomes), strict=True):
         step.tables = {x: table for x, table in step.tables.items() if x not in replaced}
         step.tables[outcome] = joint
     draft.rewrite(recoded)
