@@ -10,6 +10,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ddplan.formats import write_model
     from ddplan.interop import describe_domains, load
     from ddplan.model import (
         KEEP,
@@ -20,12 +21,29 @@ if TYPE_CHECKING:
         ModelError,
     )
     from ddplan.planning import solve, summarise
-    from ddplan.policy import Belief, Decision, MdpPolicy, PomdpPolicy, Result, Status, StopReason
+    from ddplan.policy import (
+        Agent,
+        Belief,
+        BeliefTracker,
+        Decision,
+        MdpPolicy,
+        PomdpPolicy,
+        Result,
+        Simulation,
+        Status,
+        StopReason,
+        export_sarsop_policy,
+        load_policy,
+        save_policy,
+        simulate,
+    )
 
 __all__ = [
     "KEEP",
     "UNIFORM",
+    "Agent",
     "Belief",
+    "BeliefTracker",
     "Decision",
     "ImpossibleObservationError",
     "MdpPolicy",
@@ -34,14 +52,20 @@ __all__ = [
     "ModelError",
     "PomdpPolicy",
     "Result",
+    "Simulation",
     "Status",
     "StopReason",
     "describe_domains",
+    "export_sarsop_policy",
     "load",
+    "load_policy",
+    "save_policy",
+    "simulate",
     "solve",
     "summarise",
+    "write_model",
 ]
-_LAYERS = ("add", "model", "policy", "planning", "domains", "interop")
+_LAYERS = ("add", "model", "policy", "formats", "planning", "domains", "interop")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,25 @@
 """The command line."""
 
-from ddplan.cli.commands import app
+import typer
+
+from ddplan.cli import model_commands, policy_commands
+
+app = typer.Typer(
+    help="Solve factored MDPs and POMDPs on decision diagrams, with bounds that are always true.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    model_commands.solve,
+    policy_commands.simulate,
+    policy_commands.play,
+    policy_commands.export,
+    model_commands.info,
+    model_commands.convert,
+    model_commands.domains,
+):
+    app.command()(command)
 
 
 def main() -> None:

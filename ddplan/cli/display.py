@@ -7,7 +7,7 @@ import decimal
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console
 from rich.live import Live
@@ -15,9 +15,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from ddplan import Model, Result, Status
+    from ddplan import Decision, Model, Result, Simulation, Status
     from ddplan.interop.loading import Domain
 
+T = TypeVar("T")
 _STOPS = {
     "converged": "converged",
     "time_limit": "at the time limit",
@@ -27,28 +28,32 @@ _STOPS = {
     "interrupted": "interrupted",
 }
 _VARIABLES_SHOWN = 12
+_ACTIONS_SHOWN = 60
 
 
 @contextlib.contextmanager
-def live_progress() -> Iterator[Callable[[Status], None] | None]:
+def live_progress(line: Callable[[T], str]) -> Iterator[Callable[[T], None] | None]:
     """A callback that keeps one line on stderr up to date, if that is a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
     spinner = Spinner("dots")
-    live = Live(spinner, console=Console(stderr=True), auto_refresh=False, transient=True)
+    live = Live(spinner, console=Console(stderr=True), refresh_per_second=10, transient=True)
 
-    def show(status: Status) -> None:
-        lower, upper = bounds(status.lower, status.upper)
-        line = f"lower {lower}  upper {upper}  gap {status.upper - status.lower:.3g}"
-        spinner.update(text=Text(f"{line}  {status.iterations} iterations  {status.seconds:.1f} s"))
+    def show(news: T) -> None:
+        spinner.text = Text(line(news))
         live.start()
-        live.refresh()
 
     try:
         yield show
     finally:
         live.stop()
+
+
+def status(now: Status) -> str:
+    lower, upper = bounds(now.lower, now.upper)
+    line = f"lower {lower}  upper {upper}  gap {now.upper - now.lower:.3g}"
+    return f"{line}  {now.iterations} iterations  {now.seconds:.1f} s"
 
 
 def bounds(lower: float, upper: float) -> tuple[str, str]:
@@ -81,6 +86,32 @@ def result(model: Model, solved: Result) -> str:
     )
 
 
+def simulation(found: Simulation, solved: tuple[float, float]) -> str:
+    rows = {
+        f"mean {found.objective}": f"{found.mean:.6g} ± {found.stderr:.2g} (standard error)",
+        "solved bounds": " to ".join(bounds(*solved)),
+        "quantiles": "  ".join(f"{q:.0%}: {value:.5g}" for q, value in found.quantiles().items()),
+        "episodes": f"{found.episodes:,} of at most {found.length:,} steps, seed {found.seed}",
+        "seconds": f"{found.seconds:.3f}, for {found.steps:,} steps",
+    }
+    if found.surprises:
+        rows["surprises"] = f"{found.surprises:,} observations were impossible in the agent's model"
+    largest = sorted(found.terms.items(), key=lambda term: -abs(term[1]))[:_VARIABLES_SHOWN]
+    return _table(rows | {f"  {name}": f"{value:.6g}" for name, value in largest})
+
+
+def situation(marginals: Mapping[str, Mapping[Any, float]], decision: Decision, sign: float) -> str:
+    """The likeliest values of each variable, and the best actions."""
+    rows = {}
+    for name, chances in marginals.items():
+        likely = sorted((p for p in chances.items() if p[1] > 0), key=lambda p: -p[1])
+        rows[f"  {name}"] = _fact([f"{value} {chance:.4g}" for value, chance in likely])
+    ranked = sorted(decision.values.items(), key=lambda pair: -sign * pair[1])
+    values = {f"  {name}": f"{value:.6g}" for name, value in ranked[:_ACTIONS_SHOWN]}
+    more = f"\n  and {len(ranked) - len(values)} more" if len(ranked) > len(values) else ""
+    return f"belief\n{_table(rows)}\naction values\n{_table(values)}{more}"
+
+
 def summary(facts: Mapping[str, Any]) -> str:
     return _table({key.replace("_", " "): _fact(value) for key, value in facts.items()})
 
@@ -111,5 +142,5 @@ def _fact(value: Any) -> str:
 
 
 def _table(rows: Mapping[str, str]) -> str:
-    width = max(map(len, rows)) + 2
-    return "\n".join(f"{key:{width}}{printable(value)}" for key, value in rows.items())
+    width = max(map(len, rows), default=0) + 2
+    return "\n".join(printable(f"{key:{width}}{value}") for key, value in rows.items())

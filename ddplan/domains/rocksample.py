@@ -46,7 +46,10 @@ def rocksample(
     def move(action: str, axis: Variable, step: int, edge: int) -> None:
         moved: dict[object, object] = {at: at + step for at in range(size)}
         moved |= {edge: _EXIT if action == "east" else KEEP, ...: KEEP}
-        problem.transition(axis, moved, given=axis, when=action)
+        if axis is x:
+            problem.transition(x, moved, given=x, when=action)
+        else:
+            problem.transition(y, {_EXIT: KEEP, ...: moved}, given=[x, y], when=action)
         at_edge = axis.eq(edge) & ~x.eq(_EXIT)
         prize = 10 if action == "east" else -_BLUNDER
         problem.reward(where(at_edge, prize, 0), when=action, name="edge")

@@ -3,15 +3,17 @@
 import functools
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from ddplan.add import Condition, Diagram, Manager, Variable
 from ddplan.add.variable import suggestion
 from ddplan.model.errors import ModelError
 
 Objective = Literal["reward", "cost"]
+Seen = Mapping[Any, Hashable] | Hashable
+"""Values by variable or by its name; or just the value, where there is a single variable."""
 MAX_HORIZON = 10**15
 
 
@@ -80,10 +82,58 @@ class Model:
         """Turns a reward into the user's terms."""
         return 1.0 if self.objective == "reward" else -1.0
 
+    def with_settings(self, discount: float | None, horizon: int | None) -> "Model":
+        """With any that is given replaced. They must now be enough to define a value."""
+        discount = self.discount if discount is None else discount
+        horizon = self.horizon if horizon is None else horizon
+        if discount is None:
+            raise ModelError(f"{self.name} has no discount; give one (--discount), 1 for none")
+        if discount == 1 and horizon is None:
+            raise ModelError(
+                f"{self.name} has discount 1 and no horizon, so its value may be infinite; "
+                "give a horizon (--horizon) or a smaller discount (--discount)"
+            )
+        return replace(self, discount=discount, horizon=horizon)
+
     def action_index(self, name: str) -> int:
         if name not in self._action_indices:
             raise ModelError(f"there is no action {name!r}{suggestion(name, self._action_indices)}")
         return self._action_indices[name]
+
+    def variable(self, name: Variable | str, among: Sequence[Variable]) -> Variable:
+        for variable in among:
+            if variable is name or variable.name == name:
+                return variable
+        shown = name.name if isinstance(name, Variable) else name
+        raise ModelError(
+            f"{shown!r} is not wanted here{suggestion(shown, (x.name for x in among))}"
+        )
+
+    def sights(self, at_start: bool) -> tuple[Variable, ...]:
+        """What the agent sees, at the start or after a step."""
+        if not self.is_pomdp:
+            return self.states
+        return self.observed if at_start else (*self.observations, *self.observed)
+
+    def checked_sight(self, seen: Seen, at_start: bool) -> dict[Variable, Hashable]:
+        """A value for each of the `sights`, in their order."""
+        variables = self.sights(at_start)
+        given: Mapping[Any, Hashable]
+        if isinstance(seen, Mapping):
+            given = seen
+        elif seen is None or len(variables) == 1:
+            given = {} if seen is None else {variables[0]: seen}
+        else:
+            raise ModelError(f"here the agent sees {len(variables)} variables; give a dict of them")
+        values = {x: given[key] for x in variables for key in (x, x.name) if key in given}
+        if not len(given) == len(values) == len(variables):
+            named = {self.variable(name, variables) for name in given}
+            missing = next((x.name for x in variables if x not in named), None)
+            raise ModelError(f"there is no value for {missing!r}" if missing else "a name repeats")
+        try:
+            return {x: x.values[x.index(value)] for x, value in values.items()}
+        except (TypeError, ValueError) as error:
+            raise ModelError(str(error)) from None
 
     def value_range(self, steps: int | None) -> tuple[float, float]:
         """Bounds on what any policy earns from any state, in `steps` steps or for ever."""

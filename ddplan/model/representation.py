@@ -61,9 +61,6 @@ class Dynamics(Protocol[F]):
     def start_value(self, values: F) -> float:
         """The expectation under the start distribution."""
 
-    def action_values_at(self, values: F, state: Assignment) -> dict[int, float]:
-        """`action_values` of the available actions at one state."""
-
     def to_diagram(self, f: F) -> Diagram: ...
 
 
@@ -130,14 +127,7 @@ class BeliefSpace(Dynamics[F], Protocol[F]):
 
     def successors(self, belief: int, action: int) -> Branches: ...
 
-    def branch_of(self, branches: Branches, seen: Assignment) -> int | None:
-        """The belief that an observation leads to; None if it is impossible."""
-
     def expected_reward(self, belief: int, action: int) -> float: ...
-
-    def expected_value(self, belief: int, f: F) -> float: ...
-
-    def belief_diagram(self, belief: int) -> Diagram: ...
 
     def vector_backup(
         self, belief: int, action: int, followed: Sequence[F], floors: tuple[float, float]

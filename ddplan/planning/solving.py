@@ -56,7 +56,8 @@ def solve(
         trials=trials,
         time_limit=time_limit,
     )
-    model = _with_settings(model, discount, horizon)
+    declared = model.discount, model.horizon
+    model = model.with_settings(discount, horizon)
     target = _completed(Target(precision, relative_precision, bellman_error, trials), model)
     if time_limit is None:
         time_limit = DEFAULT_HSVI_SECONDS if model.is_pomdp else math.inf
@@ -75,6 +76,7 @@ def solve(
     proved.record()
     trace = proved.trace()
     seconds, lower, upper = trace[-1]
+    policy.declared, policy.bounds = declared, (lower, upper)
     return Result(
         solver="hsvi" if model.is_pomdp else "spudd",
         representation=DiagramDynamics.name,
@@ -94,20 +96,6 @@ def _check_not_negative(**options: float | None) -> None:
     for name, value in options.items():
         if value is not None and not value >= 0:
             raise ModelError(f"the {name.replace('_', ' ')} must be 0 or more, not {value!r}")
-
-
-def _with_settings(model: Model, discount: float | None, horizon: int | None) -> Model:
-    discount = model.discount if discount is None else discount
-    horizon = model.horizon if horizon is None else horizon
-    model = dataclasses.replace(model, discount=discount, horizon=horizon)
-    if discount is None:
-        raise ModelError(f"{model.name} has no discount; give one (--discount), 1 for none")
-    if discount == 1 and horizon is None:
-        raise ModelError(
-            f"{model.name} has discount 1 and no horizon, so its value may be infinite; "
-            "give a horizon (--horizon) or a smaller discount (--discount)"
-        )
-    return model
 
 
 def _completed(target: Target, model: Model) -> Target:

@@ -1,70 +1,85 @@
 """What the agent of a POMDP believes."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Hashable
+from typing import NamedTuple
 
 from ddplan.add import Diagram, Variable
-from ddplan.model import ImpossibleObservationError, ModelError
-from ddplan.model.representation import Assignment, BeliefSpace, Branches
+from ddplan.model import ImpossibleObservationError, Model
+from ddplan.model.diagrams.filtering import Filter
+from ddplan.model.diagrams.step import Steps
+from ddplan.model.model import Seen
 
-Seen = Assignment | Hashable
-"""Values by variable; or just the value, where the agent sees a single variable."""
+_REMEMBERED_NODES = 1 << 19
+_NODES_OF_AN_ENTRY = 16
 
 
-@dataclass(frozen=True)
-class Belief:
+class Belief(NamedTuple):
     """A distribution of the state. It never changes: `update` returns another."""
 
-    space: BeliefSpace[Any] = field(repr=False)
-    number: int = field(repr=False)
-    steps_taken: int = 0
-
-    @staticmethod
-    def first(space: BeliefSpace[Any], seen: Seen) -> "Belief":
-        return Belief(
-            space, _follow(space, space.start(), space.model.observed, seen, "at the start")
-        )
+    tracker: "BeliefTracker"
+    diagram: Diagram
+    steps_taken: int
 
     def update(self, action: str, seen: Seen) -> "Belief":
         """The belief after an action, given the observations and the observed variables."""
-        model = self.space.model
-        branches = self.space.successors(self.number, model.action_index(action))
-        variables = (*model.observations, *model.observed)
-        number = _follow(self.space, branches, variables, seen, f"after {action!r}")
-        return Belief(self.space, number, self.steps_taken + 1)
-
-    @property
-    def diagram(self) -> Diagram:
-        return self.space.belief_diagram(self.number)
+        return self.tracker.update(self, action, seen)
 
     def marginal(self, variable: Variable | str) -> dict[Hashable, float]:
-        states = self.space.model.states
-        kept = self.space.model.manager[variable]
-        if kept not in states:
-            raise ModelError(f"{kept.name!r} is not a state variable")
+        states = self.tracker.model.states
+        kept = self.tracker.model.variable(variable, states)
         chances = self.diagram.sum(x for x in states if x is not kept).to_numpy([kept])
         return dict(zip(kept.values, chances.tolist(), strict=True))
 
+    def marginals(self) -> dict[str, dict[Hashable, float]]:
+        return {x.name: self.marginal(x) for x in self.tracker.model.states}
 
-def _follow(
-    space: BeliefSpace[Any],
-    branches: Branches,
-    variables: Sequence[Variable],
-    seen: Seen,
-    when: str,
-) -> int:
-    if not isinstance(seen, Mapping):
-        seen = {variables[0]: seen} if len(variables) == 1 else {}
-    try:
-        values = {space.model.manager[x]: value for x, value in seen.items()}
-        if values.keys() != set(variables):
-            names = ", ".join(variable.name for variable in variables) or "nothing"
-            raise ValueError(f"{when} the agent sees {names}; give a value for each, by name")
-        number = space.branch_of(branches, values)
-    except ValueError as error:
-        raise ModelError(str(error)) from None
-    if number is None:
-        shown = ", ".join(f"{x.name} = {value}" for x, value in values.items())
-        raise ImpossibleObservationError(f"{shown} cannot be seen {when}, given this belief")
-    return number
+    def __repr__(self) -> str:
+        return f"<Belief of {self.tracker.model.name} after {self.steps_taken} steps>"
+
+
+class BeliefTracker:
+    """Exact Bayesian filtering for a model, with or without a policy.
+
+    Recent updates are remembered, so one that comes round again costs a lookup.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.filter = Filter(Steps(model))
+        self._recent: dict[tuple[object, ...], tuple[Diagram, bool]] = {}
+        self._recent_nodes = 0
+
+    def start(self, seen: Seen = None) -> Belief:
+        """The first belief, given the start values of any observed variables."""
+        return self._checked(None, None, seen)
+
+    def update(self, belief: Belief, action: str, seen: Seen) -> Belief:
+        return self._checked(belief, self.model.action_index(action), seen)
+
+    def recover(self, belief: Belief | None, action: int | None, seen: Seen) -> tuple[Belief, bool]:
+        """The next belief, even if what was seen is impossible; and whether it was possible.
+
+        An impossible observation is ignored. An impossible value of an observed state variable is
+        taken as true, and the belief in the other variables is kept.
+        """
+        values = self.model.checked_sight(seen, belief is None)
+        before = None if belief is None else belief.diagram
+        key = (before, action, *values.values())
+        if key not in self._recent:
+            if self._recent_nodes > _REMEMBERED_NODES:
+                self._recent, self._recent_nodes = {}, 0
+            self._recent[key] = self.filter.posterior(before, action, values)
+            self._recent_nodes += self._recent[key][0].node_count + _NODES_OF_AN_ENTRY
+        after, is_possible = self._recent[key]
+        return Belief(self, after, 0 if belief is None else belief.steps_taken + 1), is_possible
+
+    def _checked(self, belief: Belief | None, action: int | None, seen: Seen) -> Belief:
+        after, is_possible = self.recover(belief, action, seen)
+        if not is_possible:
+            values = self.model.checked_sight(seen, belief is None)
+            shown = ", ".join(f"{x.name} = {value}" for x, value in values.items())
+            when = (
+                "at the start" if action is None else f"after {self.model.actions[action].name!r}"
+            )
+            raise ImpossibleObservationError(f"{shown} cannot be seen {when}, given this belief")
+        return after

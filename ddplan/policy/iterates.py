@@ -1,11 +1,14 @@
 """The results of repeated backups, and what they prove about the backups not done."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic
+from typing import Generic, TypeVar
 
 from ddplan.model.model import discounted_length
-from ddplan.model.representation import F
+from ddplan.model.representation import F, Function
+
+G = TypeVar("G", bound=Function)
 
 
 @dataclass
@@ -42,6 +45,15 @@ class Iterates(Generic[F]):
         remaining = None if steps is None else steps - self.count
         reach = self.discount * discounted_length(self.discount, remaining)
         return self.low * reach, self.high * reach
+
+    def below(self, steps: int | None) -> F:
+        """A lower bound on the first function of the exact iterate."""
+        return self.nearest(steps)[0] + self.offsets(steps)[0]
+
+    def converted(self, convert: Callable[[F], G]) -> "Iterates[G]":
+        kept = self.history if self.horizon is None else self.history[: self.count + 1]
+        history = [tuple(map(convert, iterate)) for iterate in kept]
+        return Iterates(self.discount, self.horizon, history, self.count, self.low, self.high)
 
     @property
     def error(self) -> float:

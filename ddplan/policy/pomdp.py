@@ -1,36 +1,34 @@
 """The policy of a POMDP: the action of the best alpha vector."""
 
+import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Generic
+from typing import NamedTuple
 
-from ddplan.add import Condition
-from ddplan.model.representation import BeliefSpace, F
-from ddplan.policy.belief import Belief, Seen
-from ddplan.policy.decision import Decision, checked_steps
+from ddplan.add import Condition, Diagram
+from ddplan.model import Model, ModelError
+from ddplan.model.diagrams.best_vector import BestVector
+from ddplan.model.model import Seen
+from ddplan.policy.base import Decision, Policy
+from ddplan.policy.belief import Belief, BeliefTracker
 from ddplan.policy.iterates import Iterates
 
+_STAGES_KEPT_READY = 256
 
-@dataclass(eq=False)
-class AlphaVector(Generic[F]):
+
+class AlphaVector(NamedTuple):
     """A lower bound, in each state, on the reward of a plan that begins with `action`."""
 
     action: int
-    values: F
-    belief: int | None = None
-    """The belief whose support it is masked to. Elsewhere it holds what any policy earns."""
+    values: Diagram
 
 
-def blind_vectors(blind: Mapping[int, Iterates[F]], steps: int | None) -> list[AlphaVector[F]]:
-    """What repeating each action earns, at least."""
-    return [
-        AlphaVector(action, iterates.nearest(steps)[0] + iterates.offsets(steps)[0])
-        for action, iterates in blind.items()
-        if iterates.count or steps == 0
-    ]
+class _Stage(NamedTuple):
+    vectors: list[AlphaVector]
+    best: BestVector
+    answers: "weakref.WeakKeyDictionary[Diagram, tuple[float, int]]"
 
 
-class PomdpPolicy(Generic[F]):
+class PomdpPolicy(Policy):
     """With a horizon, the vectors are indexed by steps to go, which a `Belief` counts.
 
     No vector exceeds the backup of the next step's vectors under its action. That is why always
@@ -39,51 +37,69 @@ class PomdpPolicy(Generic[F]):
 
     def __init__(
         self,
-        space: BeliefSpace[F],
-        searched: Mapping[int | None, Sequence[AlphaVector[F]]],
-        blind: Mapping[int, Iterates[F]],
+        model: Model,
+        searched: Mapping[int | None, Sequence[AlphaVector]],
+        blind: Mapping[int, Iterates[Diagram]],
     ) -> None:
-        self.model = space.model
-        self._space = space
-        self._searched = searched
-        self._blind = blind
+        """`blind` has the values of repeating an action, which give a vector at every stage."""
+        super().__init__(model)
+        self.searched = searched
+        self.blind = blind
+        self.tracker = BeliefTracker(model)
+        self._stages: dict[tuple[int | None, int], _Stage] = {}
+
+    @property
+    def only_action(self) -> int | None:
+        """The action that it always takes, if there is one; it then needs no belief."""
+        actions = {v.action for vectors in self.searched.values() for v in vectors} | {*self.blind}
+        return None if len(actions) > 1 else min(actions, default=0)
 
     def start(self, seen: Seen = None) -> Belief:
         """The first belief, given the start values of any observed variables."""
-        return Belief.first(self._space, seen)
+        return self.tracker.start(seen)
 
     def action(self, belief: Belief) -> str:
-        return self.model.actions[self._best(belief.number, self._steps(belief))[1]].name
+        return self.model.actions[self._best(belief.diagram, self._steps_left(belief))[1]].name
 
     def decide(self, belief: Belief) -> Decision:
         """The action, with a lower bound on each action's value from one step of look-ahead."""
-        space, steps = self._space, self._steps(belief)
+        steps, bayes, dynamics = self._steps_left(belief), self.tracker.filter, self._dynamics
         after = None if steps is None else steps - 1
         values = {}
         for action in range(len(self.model.actions)):
-            chances, beliefs, _ = space.successors(belief.number, action)
-            future = float(chances @ [self._best(successor, after)[0] for successor in beliefs])
-            values[action] = space.expected_reward(belief.number, action) + space.discount * future
-        return Decision.of(self.model, self._best(belief.number, steps)[1], values)
+            branches = bayes.posteriors(belief.diagram, action).items()
+            future = sum(chance * self._best(b, after)[0] for b, (chance, _) in branches)
+            reward = belief.diagram.dot(dynamics.reward(action), bayes.scope)
+            values[action] = reward + dynamics.discount * future
+        return self._decision(self._best(belief.diagram, steps)[1], values)
 
-    def vectors(self, steps_to_go: int | None = None) -> list[AlphaVector[F]]:
-        steps = checked_steps(self.model.horizon, steps_to_go, least=0)
-        vectors = [*self._searched.get(steps, ()), *blind_vectors(self._blind, steps)]
-        return vectors or [AlphaVector(0, self._space.constant(self.model.value_range(steps)[0]))]
+    def vectors(self, steps_to_go: int | None = None) -> list[AlphaVector]:
+        steps = self._steps(steps_to_go, least=0)
+        blind = [AlphaVector(a, values.below(steps)) for a, values in self.blind.items()]
+        floor = self.model.manager.constant(self.model.value_range(steps)[0])
+        return [*self.searched.get(steps, ()), *blind] or [AlphaVector(0, floor)]
 
-    def mask(self, vector: AlphaVector[F]) -> Condition:
-        """The states that a vector was computed for, as a `dd` function."""
-        if vector.belief is None:
-            return self.model.manager.bdd.true
-        return self._space.belief_diagram(vector.belief).nonzero()
+    def mask(self, vector: AlphaVector, steps_to_go: int | None = None) -> Condition:
+        """The states of which a vector says more than that any policy earns, as a `dd` function."""
+        return vector.values > self.model.value_range(self._steps(steps_to_go, least=0))[0]
 
-    def _steps(self, belief: Belief) -> int | None:
-        if belief.space is not self._space:
-            raise ValueError("the belief comes from another policy's `start`")
+    def _steps_left(self, belief: Belief) -> int | None:
+        if belief.diagram.manager is not self.model.manager:
+            raise ModelError("the belief is of another model than the policy's")
         horizon = self.model.horizon
-        return checked_steps(horizon, None if horizon is None else horizon - belief.steps_taken)
+        return self._steps(None if horizon is None else horizon - belief.steps_taken)
 
-    def _best(self, belief: int, steps: int | None) -> tuple[float, int]:
-        vectors = self.vectors(steps)
-        values = [self._space.expected_value(belief, vector.values) for vector in vectors]
-        return max(values), vectors[values.index(max(values))].action
+    def _best(self, belief: Diagram, steps: int | None) -> tuple[float, int]:
+        key = steps, self.model.manager.layout.version
+        if key not in self._stages:
+            if len(self._stages) == _STAGES_KEPT_READY:
+                self._stages.clear()
+            vectors, floor = self.vectors(steps), self.model.value_range(steps)[0]
+            best = BestVector(self.model, [vector.values for vector in vectors], floor)
+            self._stages[key] = _Stage(vectors, best, weakref.WeakKeyDictionary())
+        vectors, best, answers = self._stages[key]
+        answer = answers.get(belief)
+        if answer is None:
+            value, position = best(belief)
+            answer = answers[belief] = value, vectors[position].action
+        return answer

@@ -44,7 +44,7 @@ class Result:
     solve_seconds: float
     trace: list[tuple[float, float, float]] = field(repr=False)
     """(seconds since loading began, lower, upper)."""
-    policy: MdpPolicy[Any] | PomdpPolicy[Any] = field(repr=False)
+    policy: MdpPolicy | PomdpPolicy = field(repr=False)
 
     @property
     def gap(self) -> float:

@@ -43,8 +43,10 @@ class Spudd(Generic[F]):
             if iteration.is_stalled:
                 return StopReason.CONVERGED if progress.is_precise else StopReason.STALLED
 
-    def policy(self) -> MdpPolicy[F]:
-        return MdpPolicy(self._dynamics, self._best)
+    def policy(self) -> MdpPolicy:
+        dynamics = self._dynamics
+        iterates = self._best.converted(dynamics.to_diagram) if self._best else None
+        return MdpPolicy(dynamics.model, iterates)
 
     def _meets_bellman_error(self, iterates: Iterates[F]) -> bool:
         allowed = self._progress.target.bellman_error

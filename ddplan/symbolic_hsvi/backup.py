@@ -3,7 +3,6 @@
 import numpy as np
 
 from ddplan.model.representation import F
-from ddplan.policy import AlphaVector
 from ddplan.symbolic_hsvi.graph import BeliefGraph, Node
 from ddplan.symbolic_hsvi.lower import Plan
 
@@ -46,7 +45,7 @@ def back_up_lower(graph: BeliefGraph[F], node: Node[F], widens: bool) -> bool:
     known = stage.expected_lower(np.array([node.row]), _CERTAIN)
     best_value, best_action = known + space.resolution * abs(known), None
     uppers = node.action_uppers
-    actions = {stage.best_plan(node.row).vector.action, *node.edges}
+    actions = {stage.best_plan(node.row).action, *node.edges}
     if widens and (rest := [a for a in range(len(uppers)) if a not in actions]):
         actions.add(max(rest, key=uppers.__getitem__))
     for action in sorted(actions, key=uppers.__getitem__, reverse=True):
@@ -59,8 +58,8 @@ def back_up_lower(graph: BeliefGraph[F], node: Node[F], widens: bool) -> bool:
     if best_action is None:
         return False
     followed = [after.best_plan(row) for row in node.edges[best_action].rows.tolist()]
-    vectors, floors = [plan.vector.values for plan in followed], (stage.floor, after.floor)
+    vectors, floors = [plan.values for plan in followed], (stage.floor, after.floor)
     values = space.vector_backup(node.belief, best_action, vectors, floors)
-    vector = AlphaVector(best_action, values, node.belief)
-    stage.add_plan(Plan(vector, stage.steps, tuple(dict.fromkeys(followed))), node.row)
+    follows = tuple(dict.fromkeys(followed))
+    stage.add_plan(Plan(best_action, values, stage.steps, node.belief, follows), node.row)
     return stage.expected_lower(np.array([node.row]), _CERTAIN) > known

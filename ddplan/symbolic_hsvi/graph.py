@@ -9,7 +9,6 @@ import numpy as np
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.model.growing import GrowingArray
 from ddplan.model.representation import ESTIMATE, BeliefSpace, Branches, F
-from ddplan.policy.pomdp import blind_vectors
 from ddplan.symbolic_hsvi.initial import InitialBounds
 from ddplan.symbolic_hsvi.lower import LowerBound, Plan
 from ddplan.symbolic_hsvi.upper import UpperBound
@@ -150,6 +149,7 @@ class BeliefGraph(Generic[F]):
 
     def _give_initial_bounds(self, stage: Stage[F]) -> None:
         stage.upper.set_action_bounds(self._initial.action_bounds(stage.steps), stage.table.items)
+        blind = self._initial.blind.items()
         stage.lower.set_blind(
-            Plan(v, stage.steps) for v in blind_vectors(self._initial.blind, stage.steps)
+            Plan(a, values.below(stage.steps), stage.steps) for a, values in blind
         )

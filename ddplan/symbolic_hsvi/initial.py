@@ -25,6 +25,8 @@ class InitialBounds(Generic[F]):
         self._ranges = dict.fromkeys([*self._blind, self._mdp], (-math.inf, math.inf))
         self.lower, self.upper = -math.inf, math.inf
         """Bounds on the value at the start."""
+        self.best_blind: dict[int, Iterates[F]] = {}
+        """The action that gives `lower`, with its values."""
         self.size = 0.0
         """The size of the values that those were extrapolated from."""
 
@@ -52,8 +54,8 @@ class InitialBounds(Generic[F]):
             self.size = max(self.size, abs(value))
         if iteration is self._mdp:
             self.upper = min(self.upper, value + above)
-        else:
-            self.lower = max(self.lower, value + below)
+        elif value + below > self.lower:
+            self.lower, self.best_blind = value + below, {self._blind.index(iteration): iterates}
         return True
 
     def inform(self, tolerance: float, work: float) -> bool:

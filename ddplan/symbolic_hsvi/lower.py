@@ -1,6 +1,6 @@
 """The lower bound: alpha vectors, and which of them the policy must keep."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic
 
@@ -8,15 +8,17 @@ import numpy as np
 
 from ddplan.add.kernels.jit import Integers
 from ddplan.model.representation import BeliefSpace, Estimates, F
-from ddplan.policy import AlphaVector
 
 
 @dataclass(eq=False)
 class Plan(Generic[F]):
     """A vector, with the ones that it was backed up from. Its value rests on those."""
 
-    vector: AlphaVector[F]
+    action: int
+    values: F
     steps: int | None
+    belief: int | None = None
+    """The belief whose support it is masked to. Elsewhere it holds what any policy earns."""
     follows: tuple["Plan[F]", ...] = ()
     superseded_by: "Plan[F] | None" = None
     """One that is at least as good in every state, and so can stand in for it."""
@@ -38,14 +40,10 @@ class LowerBound(Generic[F]):
         """`rival` is the vector that it was made to improve on."""
         self._serial += 1
         self.plans[self._serial] = plan
-        self._vectors.add(self._serial, plan.vector.values, plan.vector.belief)
+        self._vectors.add(self._serial, plan.values, plan.belief)
         self.active.append(self._serial)
         old = self.plans.get(rival)
-        if (
-            old
-            and not old.superseded_by
-            and self._space.dominates(plan.vector.values, old.vector.values)
-        ):
+        if old and not old.superseded_by and self._space.dominates(plan.values, old.values):
             old.superseded_by, old.follows = plan, ()
 
     def set_blind(self, plans: Iterable[Plan[F]]) -> None:
@@ -64,9 +62,8 @@ class LowerBound(Generic[F]):
         self.plans = {serial: plan for serial, plan in self.plans.items() if serial in named}
 
 
-def closure(plans: Iterable[Plan[F]]) -> dict[int | None, list[AlphaVector[F]]]:
-    """The vectors of these plans and of all that they rest on, by steps to go."""
-    vectors: dict[int | None, list[AlphaVector[F]]] = {}
+def closure(plans: Iterable[Plan[F]]) -> Iterator[Plan[F]]:
+    """These plans, and all that they rest on."""
     pending, seen = list(plans), set()
     while pending:
         plan = pending.pop()
@@ -76,6 +73,5 @@ def closure(plans: Iterable[Plan[F]]) -> dict[int | None, list[AlphaVector[F]]]:
         if plan.superseded_by:
             pending.append(plan.superseded_by)
         else:
-            vectors.setdefault(plan.steps, []).append(plan.vector)
+            yield plan
             pending += plan.follows
-    return vectors

@@ -9,6 +9,7 @@ from ddplan.add.kernels.jit import Floats
 from ddplan.model.representation import F
 from ddplan.symbolic_hsvi.backup import back_up_lower, back_up_upper, most_promising_action
 from ddplan.symbolic_hsvi.graph import BeliefGraph, Node
+from ddplan.symbolic_hsvi.lower import Plan
 
 _OPTIMISTIC_AIM = 0.75
 _POLICY_AIM = 0.1
@@ -31,6 +32,13 @@ class Search(Generic[F]):
 
     def bounds(self) -> tuple[float, float]:
         return self._first.expected_lower(*self._start), self._first.expected_upper(*self._start)
+
+    def first_plans(self) -> list[Plan[F]]:
+        """Those that the lower bound at the start rests on; none until it has been computed."""
+        rows = self._start[0]
+        if (self._first.table.items["vector"][rows] < 0).any():
+            return []
+        return [self._first.best_plan(row) for row in rows.tolist()]
 
     def trial(self, precision: float) -> bool:
         """Run the kind of trial that is due. False if no trial could change anything."""
@@ -63,7 +71,7 @@ class Search(Generic[F]):
     def _policy_trial(self, tolerance: float) -> None:
         """The upper bound can lead far from where the policy goes, and so starve it. This follows
         the policy, and draws the observations."""
-        path = self._walk(tolerance, lambda n: n.stage.best_plan(n.row).vector.action, self._draw)
+        path = self._walk(tolerance, lambda n: n.stage.best_plan(n.row).action, self._draw)
         for node in reversed(path):
             back_up_lower(self._graph, node, widens=True)
 

@@ -3,7 +3,7 @@
 from typing import Generic
 
 from ddplan.model.representation import BeliefSpace, F
-from ddplan.policy import PomdpPolicy, StopReason
+from ddplan.policy import AlphaVector, PomdpPolicy, StopReason
 from ddplan.policy.progress import Progress
 from ddplan.symbolic_hsvi.graph import BeliefGraph
 from ddplan.symbolic_hsvi.initial import InitialBounds
@@ -26,6 +26,7 @@ class Hsvi(Generic[F]):
         self._began = space.work
         self._initial: InitialBounds[F] | None = None
         self._graph: BeliefGraph[F] | None = None
+        self._search: Search[F] | None = None
 
     def run(self) -> StopReason:
         space, progress = self._space, self._progress
@@ -40,12 +41,15 @@ class Hsvi(Generic[F]):
                 return progress.final_reason
         self._graph = BeliefGraph(space, initial)
         try:
-            return self._search(initial, self._graph)
+            self._search = Search(self._graph)
+            return self._run_trials(initial, self._graph, self._search)
         except FloatingPointError:  # A belief too thinly spread to hold.
             return StopReason.STALLED
 
-    def _search(self, initial: InitialBounds[F], graph: BeliefGraph[F]) -> StopReason:
-        space, progress, search = self._space, self._progress, Search(graph)
+    def _run_trials(
+        self, initial: InitialBounds[F], graph: BeliefGraph[F], search: Search[F]
+    ) -> StopReason:
+        space, progress = self._space, self._progress
         next_refinement = 0
         while True:
             if (spent := space.work - self._began) >= next_refinement:
@@ -61,12 +65,24 @@ class Hsvi(Generic[F]):
                 return progress.final_reason
             progress.iterations += 1
 
-    def policy(self) -> PomdpPolicy[F]:
-        stages = self._graph.stages.values() if self._graph else ()
-        plans = (plan for stage in stages for plan in stage.lower.plans.values())
-        return PomdpPolicy(
-            self._space, closure(plans), self._initial.blind if self._initial else {}
-        )
+    def policy(self) -> PomdpPolicy:
+        space, initial = self._space, self._initial
+        first = self._search.first_plans() if self._search else []
+        searched: dict[int | None, list[AlphaVector]] = {}
+        blind = initial.best_blind if initial else {}
+        # Until the search does better, one blind policy is enough, and it needs no belief to run.
+        if (
+            initial
+            and self._graph
+            and any(p.belief is not None or p.action not in blind for p in first)
+        ):
+            blind = initial.blind
+            stages = self._graph.stages.values()
+            for plan in closure(p for stage in stages for p in stage.lower.plans.values()):
+                vector = AlphaVector(plan.action, space.to_diagram(plan.values))
+                searched.setdefault(plan.steps, []).append(vector)
+        converted = {action: values.converted(space.to_diagram) for action, values in blind.items()}
+        return PomdpPolicy(space.model, searched, converted)
 
     def _refine(self, initial: InitialBounds[F], graph: BeliefGraph[F], work: float) -> None:
         tolerance = _LATER_TOLERANCE * self._progress.gap

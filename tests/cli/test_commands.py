@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+import ddplan
 from ddplan.cli import app, display
 
 DDPLAN = [sys.executable, "-m", "ddplan"]
@@ -90,10 +91,10 @@ def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_a_terminal_gets_live_progress_and_ctrl_c_gets_the_result():
+def test_a_terminal_gets_live_progress_and_ctrl_c_gets_the_result_and_the_policy(tmp_path):
     terminal, stderr = os.openpty()
     with subprocess.Popen(
-        [*DDPLAN, "solve", "sysadmin:pomdp=true", "--json"],
+        [*DDPLAN, "solve", "sysadmin:pomdp=true", "--json", "--output", tmp_path / "policy"],
         stdout=subprocess.PIPE,
         stderr=stderr,
         env=os.environ | {"TERM": "xterm"},
@@ -107,4 +108,5 @@ def test_a_terminal_gets_live_progress_and_ctrl_c_gets_the_result():
         result = json.loads(process.communicate()[0])
     os.close(terminal)
     assert (process.returncode, result["stop_reason"]) == (130, "interrupted")
-    assert result["lower"] < result["upper"]
+    policy = ddplan.load_policy(tmp_path / "policy", ddplan.load("sysadmin:pomdp=true"))
+    assert policy.bounds == (result["lower"], result["upper"])

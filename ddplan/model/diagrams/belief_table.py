@@ -1,59 +1,54 @@
 """The beliefs that have been met, by number."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ddplan.add import Diagram, Scope
-from ddplan.add.kernels import transfer
+from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.add.kernels.tables import NONE
 from ddplan.model.diagrams import kernels
+from ddplan.model.diagrams.entries import Signer
+from ddplan.model.diagrams.filtering import Filter, Posteriors
 from ddplan.model.growing import GrowingArray
 from ddplan.model.model import Model
-from ddplan.model.representation import Estimates
+from ddplan.model.representation import Branches, Estimates
 
 Origin = tuple[int, int]
 """The belief and the action that a belief follows from."""
 _SPARE_NODES = 1 << 18
 
 
-def nodes_of(diagrams: Sequence[Diagram]) -> Integers:
-    return np.array([diagram.node for diagram in diagrams], np.int64)
-
-
 class BeliefTable:
     """Diagrams are canonical, so a belief that is met again gets the same number.
 
     Most beliefs are successors that a backup looks at once. Holding them all would fill memory
-    and slow every lookup in the store, so the least recently used are dropped, and `recompute`
-    makes them again if they are wanted. A belief that has been asked for by `keep` stays.
+    and slow every lookup in the store, so the least recently used are dropped, and computed
+    again if they are wanted. A belief that has been asked for by `keep` stays.
     """
 
-    def __init__(self, model: Model, recompute: Callable[[Origin], dict[int, Diagram]]) -> None:
+    def __init__(self, model: Model, bayes: Filter) -> None:
         self.store = model.manager.store
-        self.scope = Scope(model.manager, model.states)
-        self._recompute = recompute
+        self.scope = bayes.scope
+        self._filter = bayes
+        self._signer = Signer(model)
+        self._successors: dict[Origin | None, Branches] = {}
         self._entries = GrowingArray(kernels.ENTRY)
         self._diagrams: dict[int, Diagram] = {}
         self._numbers: dict[Diagram, int] = {}
         self._origins: dict[int, tuple[Origin, int]] = {}  # With the size, of those not kept.
         self._droppable: dict[int, int] = {}  # Sizes, of those that are held and not kept.
         self._droppable_nodes = self._kept_nodes = 0
-        columns, _ = model.manager.layout.columns([x.encoding for x in model.states])
-        self._ranks = np.cumsum(columns >= 0, dtype=np.int64)
 
-    def number(self, belief: Diagram, origin: Origin | None) -> int:
-        if belief not in self._numbers:
-            size = self.store.run(transfer.list_nodes, nodes_of([belief]))
-            number = self._entries.append((NONE, 0, 0, 0, 0, 0))
-            scratch = np.empty((size, 2), np.int64)
-            kernels.sign(self.store.tables, self._ranks, scratch, self._entries.items, number)
-            if origin:
-                self._origins[number] = origin, size
-            self._hold(number, belief)
-        return self._numbers[belief]
+    def successors(self, origin: Origin | None) -> Branches:
+        """The beliefs that follow from a belief and an action; or, given None, the first ones."""
+        if origin not in self._successors:
+            found = self._posteriors(origin)
+            chances, labels = zip(*found.values(), strict=True)
+            numbers = [self._number(belief, origin) for belief in found]
+            self._successors[origin] = Branches(np.array(chances), numbers, labels)
+        return self._successors[origin]
 
     def keep(self, belief: int) -> Diagram:
         if belief in self._origins:
@@ -93,6 +88,20 @@ class BeliefTable:
             self._drop_half()
         return total
 
+    def _posteriors(self, origin: Origin | None) -> Posteriors:
+        if origin is None:
+            return self._filter.posteriors(None, None)
+        return self._filter.posteriors(self.keep(origin[0]), origin[1])
+
+    def _number(self, belief: Diagram, origin: Origin | None) -> int:
+        if belief not in self._numbers:
+            number = self._entries.append((NONE, 0, 0, 0, 0, 0))
+            size = self._signer.sign(belief, self._entries.items, number)
+            if origin:
+                self._origins[number] = origin, size
+            self._hold(number, belief)
+        return self._numbers[belief]
+
     def _hold(self, number: int, belief: Diagram) -> None:
         entry = self._entries.items[number]
         entry["node"], entry["serial"] = belief.node, self.store.tables.work
@@ -103,10 +112,18 @@ class BeliefTable:
             self._droppable_nodes += size
 
     def _restore(self, belief: int) -> None:
-        if belief not in self._diagrams:
-            for number, diagram in self._recompute(self._origins[belief][0]).items():
-                if number not in self._diagrams:
-                    self._hold(number, diagram)
+        """Compute a dropped belief again, and those beside it."""
+        if belief in self._diagrams:
+            return
+        origin, _ = self._origins[belief]
+        found = {label: diagram for diagram, (_, label) in self._posteriors(origin).items()}
+        _, numbers, labels = self._successors[origin]
+        for number, label in zip(numbers, labels, strict=True):
+            if label not in found:  # Rounding has merged the branches differently this time.
+                overlaps = {other: (other * label).max() for other in found}
+                label = max(overlaps, key=overlaps.__getitem__)
+            if number not in self._diagrams:
+                self._hold(number, found[label])
 
     def _drop_half(self) -> None:
         numbers = np.array(list(self._droppable), np.int64)

@@ -9,7 +9,8 @@ from ddplan import add
 from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.model.diagrams import kernels
-from ddplan.model.diagrams.belief_table import BeliefTable, nodes_of
+from ddplan.model.diagrams.belief_table import BeliefTable
+from ddplan.model.diagrams.entries import nodes_of
 from ddplan.model.growing import GrowingArray
 from ddplan.model.representation import Estimates
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ddplan import add
 from ddplan.add import Diagram, Scope, Substitution
 from ddplan.add.kernels import pointwise, reduction
-from ddplan.model.diagrams.step import Step
+from ddplan.model.diagrams.step import Steps
 from ddplan.model.errors import ModelError
 from ddplan.model.model import Model
 from ddplan.model.representation import Assignment
@@ -25,19 +25,13 @@ class DiagramDynamics:
         self.model = model
         self.discount = model.discount
         self.manager = model.manager
-        self._current = {x.next: x for x in model.states}
-        self._steps: dict[int, Step] = {}
+        self.steps = Steps(model)
         self._rewards: dict[int, Diagram] = {}
         self._last_regressed: tuple[Diagram | None, list[Diagram]] = (None, [])
 
     @property
     def work(self) -> int:
         return self.manager.work
-
-    def step(self, action: int) -> Step:
-        if action not in self._steps:
-            self._steps[action] = Step(self.model, self.model.actions[action], self._current)
-        return self._steps[action]
 
     def reward(self, action: int) -> Diagram:
         """The expected reward, or −inf where the action is not available."""
@@ -54,12 +48,12 @@ class DiagramDynamics:
         return add.total([self.constant(0), *terms])
 
     def action_values(self, values: Diagram, action: int) -> Diagram:
-        return self.reward(action) + self.step(action).regress(values * self.discount)
+        return self.reward(action) + self.steps[action].regress(values * self.discount)
 
     def backup(self, values: Diagram) -> Diagram:
         shared, own = self._split_rewards
         discounted = values * self.discount
-        each = (r + self.step(action).regress(discounted) for action, r in enumerate(own))
+        each = (r + self.steps[action].regress(discounted) for action, r in enumerate(own))
         return shared + functools.reduce(Diagram.maximum, each)
 
     def minimum(self, f: Diagram, g: Diagram) -> Diagram:
@@ -82,12 +76,13 @@ class DiagramDynamics:
         return float(values)
 
     def action_values_at(self, values: Diagram, state: Assignment) -> dict[int, float]:
-        # The terms stay apart: a solve may have ended because their sum would not fit.
+        """`action_values` of the available actions at one state. The reward's terms stay apart,
+        since a solve may have ended because their sum would not fit."""
         actions = self.model.actions
         if self._last_regressed[0] is not values:
             self._last_regressed = (
                 values,
-                [self.step(a).regress(values) for a in range(len(actions))],
+                [self.steps[a].regress(values) for a in range(len(actions))],
             )
         try:
             value_at = functools.cache(lambda f: f.evaluate(state))
@@ -112,7 +107,7 @@ class DiagramDynamics:
         looks_ahead = functools.cache(lambda term: not states.issuperset(term.support))
         return [
             [
-                self.step(index).expected(term.values) if looks_ahead(term.values) else term.values
+                self.steps[index].expected(term.values) if looks_ahead(term.values) else term.values
                 for term in action.rewards
             ]
             for index, action in enumerate(self.model.actions)

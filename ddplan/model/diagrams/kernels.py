@@ -1,7 +1,7 @@
 """The inner loops of belief search on diagrams.
 
 A *signature* is a pair of words: the bits that are clear, and those that are set, throughout a
-belief's support, folded modulo 64. One support can lie inside another only if its signature has
+belief's support, among the first 64. One support can lie inside another only if its signature has
 all of the other's, so most vectors and points are passed over without a walk.
 """
 
@@ -55,16 +55,18 @@ def _expectation(store: Tables, belief: int, f: int, scope: int) -> float:
 
 
 @kernel
-def sign(store: Tables, ranks: Integers, scratch: IntegerRows, entries: Entries, at: int) -> None:
+def sign(
+    store: Tables, outside: int, ranks: Integers, scratch: IntegerRows, entries: Entries, at: int
+) -> None:
     """Fill in the signature of an entry whose nodes `list_nodes` has just listed."""
     for position in range(len(scratch)):
         node = store.nodes[store.visited[position]]
         node.mark = position
         if node.level == LEAF:
-            everything = -1 if node.value == 0 else 0  # Holds throughout an empty support.
+            everything = -1 if store.visited[position] == outside else 0  # True of an empty set.
             scratch[position, _CLEAR] = scratch[position, _SET] = everything
             continue
-        bit = 1 << (ranks[node.level] & 63)
+        bit = 1 << (ranks[node.level] - 1) if ranks[node.level] <= 64 else 0
         low, high = store.nodes[node.low].mark, store.nodes[node.high].mark
         scratch[position, _CLEAR] = (scratch[low, _CLEAR] | bit) & scratch[high, _CLEAR]
         scratch[position, _SET] = scratch[low, _SET] & (scratch[high, _SET] | bit)
@@ -113,6 +115,18 @@ def choose(store: Tables, labels: Integers, options: Integers, otherwise: float)
 def dots(store: Tables, f: int, others: Integers, scope: int, results: Floats) -> None:
     for position in range(len(others)):
         results[position] = _expectation(store, f, others[position], scope)
+
+
+@kernel
+def values_at(
+    store: Tables, scope: int, beliefs: Entries, vectors: Entries, values: Floats
+) -> None:
+    """The value at the one belief of each vector whose mask may meet its support."""
+    belief = beliefs[0]
+    for position in range(len(vectors)):
+        vector = vectors[position]
+        if (vector.clear & belief.set) | (vector.set & belief.clear) == 0:
+            values[position] = _expectation(store, belief.node, vector.node, scope)
 
 
 @inline

@@ -117,3 +117,15 @@ class Step:
         primed = [x for x in f.support if x in self._current]
         kept = {x: self._current[x] for x in primed if self._current[x] not in self._moved}
         return f.rename(kept) if kept else f
+
+
+class Steps(dict[int, Step]):
+    """Each action's step, compiled when it is first wanted."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._current = {x.next: x for x in model.states}
+
+    def __missing__(self, action: int) -> Step:
+        self[action] = Step(self.model, self.model.actions[action], self._current)
+        return self[action]

@@ -1,0 +1,159 @@
+"""Running episodes, a batch at a time."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ddplan.add.kernels.tables import NONE
+from ddplan.model import Model, ModelError
+from ddplan.model.tables import describe
+from ddplan.policy.base import Policy
+from ddplan.policy.simulation import kernels
+from ddplan.policy.simulation.drivers import Driver, driver_for
+from ddplan.policy.simulation.outcome import Simulation, Transition
+from ddplan.policy.simulation.world import World
+
+NEGLIGIBLE_WEIGHT = 1e-7
+"""Without a horizon, an episode ends when the steps still to come weigh this share of all."""
+MAX_EPISODES = 10**9
+_BATCH_SECONDS = 0.1
+_BATCH_CODES = 1 << 16
+"""Few enough for a batch to stay in the processor's cache."""
+_STEPS_BETWEEN_PAUSES = 1 << 23
+
+
+def simulate(
+    policy: Any,
+    world: Model | None = None,
+    *,
+    episodes: int = 1000,
+    seed: int = 0,
+    horizon: int | None = None,
+    discount: float | None = None,
+    trajectories: int = 0,
+    time_limit: float = math.inf,
+    progress: Callable[[int], object] | None = None,
+) -> Simulation:
+    """Run a policy for some episodes. A seed always gives the same ones.
+
+    `policy` is a solver's; or a function from the state of an MDP, or the `Belief` of a POMDP, to
+    an action's name; or a class with `observe` and `act`, like `Agent`, made anew for each episode.
+    `world` is the model to run in, which need not be the policy's own: they are matched by names.
+
+    The `horizon` and `discount` are by default the policy's, or for one written by hand the
+    world's. The first `trajectories` episodes are returned step by step. `progress` is told how
+    many episodes are done. Ctrl-C, or `time_limit` seconds, gives the result of those.
+    """
+    began = time.perf_counter()
+    own = policy.model if isinstance(policy, Policy) else world
+    if own is None:
+        raise ModelError("a policy written by hand needs a `world` to run in")
+    if not (1 <= episodes <= MAX_EPISODES and seed >= 0 and trajectories >= 0):
+        raise ModelError(f"there must be 1 to {MAX_EPISODES:,} episodes, and a seed of 0 or more")
+    if (
+        isinstance(policy, Policy)
+        and own.horizon is not None
+        and horizon not in (None, own.horizon)
+    ):
+        raise ModelError(f"the policy counts on its own horizon, {own.horizon}")
+    timed = own.with_settings(discount, horizon)
+    assert timed.discount is not None
+    length = _length(timed.discount, timed.horizon)
+    compiled = World(world or own, pays_terminal=timed.horizon is not None)
+    driver = driver_for(policy, compiled, length)
+    compiled.finish()
+
+    seeds, done, size, interrupted = np.random.PCG64(seed), 0, 1, False
+    batches: list[tuple[Any, ...]] = []
+    try:
+        while done < episodes and not (batches and time.perf_counter() - began > time_limit):
+            batch_began = time.perf_counter()
+            count = min(size, episodes - done)
+            batch = _Batch(driver, seeds.random_raw(count), length, trajectories - done)
+            batches.append(batch.run(timed.discount))
+            done += count
+            if time.perf_counter() - batch_began < _BATCH_SECONDS:
+                size = min(2 * size, 1 + _BATCH_CODES // (len(compiled.variables) + 8))
+            if progress:
+                progress(done)
+    except KeyboardInterrupt:
+        if not batches:
+            raise
+        interrupted = True
+    returns, terms, steps, surprises, logs = zip(*batches, strict=True)
+    sign, all_returns = compiled.model.sign, np.concatenate(returns)
+    means = sign * np.sum(terms, axis=0) / len(all_returns) + 0.0
+    return Simulation(
+        objective=compiled.model.objective,
+        seed=seed,
+        returns=sign * all_returns + 0.0,
+        terms=dict(zip(compiled.terms, means.tolist(), strict=True)),
+        length=length,
+        steps=sum(steps),
+        surprises=sum(surprises),
+        seconds=time.perf_counter() - began,
+        interrupted=interrupted,
+        trajectories=[trajectory for log in logs for trajectory in log],
+    )
+
+
+def _length(discount: float, horizon: int | None) -> int:
+    if horizon is not None:
+        return int(horizon)
+    return math.ceil(math.log(NEGLIGIBLE_WEIGHT) / math.log(discount)) if discount else 1
+
+
+class _Batch:
+    def __init__(self, driver: Driver, seeds: Any, length: int, logged: int) -> None:
+        self._driver, self._world, self._length = driver, driver.world, length
+        self._episodes = np.zeros(len(seeds), kernels.EPISODE)
+        self._episodes["random"], self._episodes["weight"] = seeds, 1
+        self._episodes["step"] = self._episodes["action"] = NONE
+        machine = self._world.machine
+        machine.codes = np.zeros((len(seeds), machine.slot_count), np.int64)
+        machine.earned = np.zeros((len(seeds), machine.term_count))
+        machine.logged = min(max(logged, 0), len(seeds))
+        machine.logged_codes = np.empty((machine.logged, length, machine.slot_count + 1), np.int32)
+        machine.logged_rewards = np.empty((machine.logged, length))
+
+    def run(self, discount: float) -> tuple[Any, Any, int, int, list[list[Transition]]]:
+        """The returns, each term's total, the steps, the surprises and the trajectories."""
+        episodes, machine = self._episodes, self._world.machine
+        self._driver.begin(len(episodes))
+        stint = 1 + _STEPS_BETWEEN_PAUSES // len(episodes)  # Pauses give Ctrl-C its chance.
+        while True:
+            kernels.advance(machine, episodes, self._length, discount, stint)
+            unfinished = np.flatnonzero(episodes["status"] != kernels.FINISHED)
+            if not len(unfinished):
+                break
+            self._check_available(unfinished)
+            self._driver.serve(episodes, unfinished, machine.codes)
+        counts = int(episodes["step"].sum()), int(episodes["surprises"].sum())
+        logs = [self._trajectory(episode) for episode in range(machine.logged)]
+        return machine.earned.sum(1), machine.earned.sum(0), *counts, logs
+
+    def _check_available(self, unfinished: Any) -> None:
+        world = self._world
+        for episode in unfinished[self._episodes["status"][unfinished] == kernels.BARRED][:1]:
+            name = world.model.actions[self._episodes["action"][episode]].name
+            state = world.read(world.machine.codes[episode], world.model.states)
+            raise ModelError(f"the policy took {name!r}, which is not available{describe(state)}")
+
+    def _trajectory(self, episode: int) -> list[Transition]:
+        world, steps = self._world, self._episodes["step"][episode]
+        model, machine = world.model, world.machine
+        lines = machine.logged_codes[episode, :steps].tolist()
+        rewards = (model.sign * machine.logged_rewards[episode, :steps] + 0.0).tolist()
+        return [
+            Transition(
+                state=world.read(line, model.states),
+                action=model.actions[line[-1]].name,
+                reward=reward,
+                next_state=world.read(line[len(model.states) :], model.states),
+                observation=world.read(line, model.observations),
+            )
+            for line, reward in zip(lines, rewards, strict=True)
+        ]

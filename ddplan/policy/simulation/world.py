@@ -1,0 +1,107 @@
+"""A model compiled for sampling, table by table. No state is listed."""
+
+import functools
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from ddplan import add
+from ddplan.add import Diagram, Variable
+from ddplan.model import Model, ModelError
+from ddplan.model.diagrams.lookup import Lookups, Place
+from ddplan.policy.simulation import kernels
+
+TERMINAL_TERM = "terminal reward"
+
+
+class World:
+    def __init__(self, model: Model, pays_terminal: bool) -> None:
+        self.model = model
+        self.lookups = Lookups()
+        self.variables = [*model.states, *(x.next for x in model.states), *model.observations]
+        self.slots = {x.name: slot for slot, x in enumerate(self.variables)}
+        self.terms: dict[str, int] = {}
+        self.machine = machine = kernels.Machine()
+        self._instructions: list[tuple[int, int]] = []
+
+        places: dict[str, Place] = {name: (slot, None) for name, slot in self.slots.items()}
+        lookups = self.lookups
+        self._lookup = functools.cache(lambda f, outcome=None: lookups.add(f, places, outcome))
+        one = model.manager.constant(1)
+        programs = [
+            self._program(
+                one if action.available is None else model.manager.indicator(action.available),
+                list(action.tables.items()),
+                [(term.name, term.values) for term in action.rewards],
+            )
+            for action in model.actions
+        ]
+        programs.append(self._program(one, list(_start_tables(model)), []))
+        terminal = model.terminal_rewards if pays_terminal else ()
+        programs.append(self._program(one, [], [(TERMINAL_TERM, values) for values in terminal]))
+        machine.actions = np.array(programs, kernels.ACTION)
+        machine.instructions = np.array(self._instructions, kernels.INSTRUCTION)
+        machine.action_count, machine.variable_count = len(model.actions), len(model.states)
+        machine.slot_count, machine.term_count = len(self.variables), len(self.terms)
+        machine.at_rest = self._lookup(_at_rest(model))
+
+    def finish(self) -> None:
+        """Call once every lookup has been added."""
+        self.machine.jumps, self.machine.outcomes = self.lookups.arrays()
+
+    def place_of(self, variable: Variable) -> Place:
+        """Where the world has a variable of the agent's model, going by names."""
+        if variable.name not in self.slots:
+            raise ModelError(f"the agent sees {variable.name!r}, which the world does not have")
+        slot = self.slots[variable.name]
+        try:
+            return slot, [variable.index(value) for value in self.variables[slot].values]
+        except ValueError as error:
+            raise ModelError(f"the world has a value that the agent does not: {error}") from None
+
+    def read(self, codes: Sequence[int], variables: Sequence[Variable]) -> dict[str, Hashable]:
+        slots = [self.slots[x.name] for x in variables]
+        return {self.variables[s].name: self.variables[s].values[codes[s]] for s in slots}
+
+    def _program(
+        self,
+        available: Diagram,
+        tables: Sequence[tuple[Variable, Diagram]],
+        rewards: Sequence[tuple[str, Diagram]],
+    ) -> tuple[int, int, int, int]:
+        code = self._instructions
+        draws = len(code)
+        code += [(self._lookup(table, x), self.slots[x.name]) for x, table in tables]
+        payments = len(code)
+        for name, values in rewards:
+            code.append((self._lookup(values), self.terms.setdefault(name, len(self.terms))))
+        return self._lookup(available), draws, payments, len(code)
+
+
+def _start_tables(model: Model) -> Iterator[tuple[Variable, Diagram]]:
+    """The start, by the chain rule, as the tables of a step."""
+    for group, joint in model.start.items():
+        tables = []
+        joint = joint.rename({x: x.next for x in group})
+        for x in reversed(group):
+            earlier = joint.sum(x.next)
+            tables.append((x.next, add.where(earlier, joint / earlier, 1 / x.size)))
+            joint = earlier
+        yield from reversed(tables)
+
+
+def _at_rest(model: Model) -> Diagram:
+    """1 in the states that every action keeps as they are, and pays nothing in."""
+    manager = model.manager
+    staying = add.Substitution(manager, rename={x.next: x for x in model.states})
+    sights = add.Scope(manager, model.observations)
+    wanted: dict[tuple[Diagram, int], None] = {}
+    for action in model.actions:
+        wanted |= {(term.values, 0): None for term in action.rewards}
+        wanted |= {(f, 1): None for x, f in action.tables.items() if x not in model.observations}
+    at_rest, nowhere = manager.constant(1), manager.constant(0)
+    for f, value in wanted:
+        at_rest = add.where(staying(at_rest * (f - value)), 0, at_rest).min(sights)
+        if at_rest is nowhere:
+            break
+    return at_rest
