@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -55,13 +54,10 @@ def from_entries(
     bounds = np.append(np.flatnonzero(starts_run), len(numbers))
     runs = columns, np.ascontiguousarray(listed[ranks]), entries[ranks], bounds
     unset = manager.compute(sparse.make_unset)
-
-    def over(lower: Diagram, upper: Diagram) -> Diagram:
-        return manager.compute(sparse.overlay, lower.node, upper.node, unset.node)
-
-    cuts = itertools.pairwise([*range(0, len(bounds) - 1, _RUNS_AT_ONCE), len(bounds) - 1])
-    layers = (manager.compute(sparse.read_runs, *runs, *cut, unset.node) for cut in cuts)
-    return functools.reduce(over, layers, manager.lift(default))
+    made = manager.lift(default)
+    for cut in itertools.pairwise([*range(0, len(bounds) - 1, _RUNS_AT_ONCE), len(bounds) - 1]):
+        made = manager.compute(sparse.read_runs, *runs, *cut, made.node, unset.node)
+    return made
 
 
 def to_entries(

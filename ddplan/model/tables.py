@@ -29,8 +29,12 @@ def identity(variable: Variable) -> Diagram:
 
 def same(first: Variable, second: Variable) -> Diagram:
     """1 where two variables of one size have the values at the same position."""
-    codes = np.arange(first.size).repeat(2)
-    return first.manager.from_entries([first, second], codes, np.ones(first.size))
+    manager, codes = first.manager, np.arange(first.size)
+    table = manager.constant(1)
+    for shift in range(len(first.encoding.bits)):  # Each bit doubles it, so the last costs half.
+        ours, theirs = (manager.from_numpy(codes >> shift & 1, [x]) for x in (first, second))
+        table *= where(ours, theirs, 1 - theirs)
+    return table
 
 
 def conditionals(joint: Diagram, outcomes: Sequence[Variable]) -> list[tuple[Variable, Diagram]]:

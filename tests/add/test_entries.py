@@ -82,3 +82,14 @@ def test_a_variable_with_many_values_is_selected_on_sparsely():
     x = Manager().variable("x", range(100_000))
     f = x.select({99_999: 3, 70_001: x.indicator(70_001) * 5}, default=1)
     assert f.dot(1, x) == 100_006 and f.argmax() == {"x": 70_001}
+
+
+def test_a_diagram_is_copied_to_a_manager_with_the_same_layout_only():
+    source, twin, other = Manager(), Manager(), Manager()
+    other.variable("first")
+    for manager in (source, twin, other):
+        manager.variable("x", "abc")
+    f = source["x"].select([1, 0, 2.5])
+    assert twin.copy_of(f) is twin["x"].select([1, 0, 2.5])
+    with pytest.raises(ValueError, match="lay 'x' out differently"):
+        other.copy_of(f)

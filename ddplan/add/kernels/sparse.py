@@ -144,14 +144,19 @@ def read_runs(
     bounds: Integers,
     first: int,
     end: int,
+    background: int,
     unset: int,
 ) -> int:
-    """Lay the runs from `first` to before `end` over each other. Run i starts at `bounds[i]`."""
+    """Lay the runs from `first` to before `end` over `background`. Run i starts at `bounds[i]`."""
     if end - first == 1:
-        return _read_run(store, columns, codes, entries, bounds[first], bounds[end], 0, unset)
+        start, stop = bounds[first], bounds[end]
+        if store.nodes[background].level == LEAF:  # A number can fill the gaps as they are found.
+            return _read_run(store, columns, codes, entries, start, stop, 0, background)
+        run = _read_run(store, columns, codes, entries, start, stop, 0, unset)
+        return overlay(store, background, run, unset)
     middle = (first + end) // 2
-    under = read_runs(store, columns, codes, entries, bounds, first, middle, unset)
-    over = read_runs(store, columns, codes, entries, bounds, middle, end, unset)
+    under = read_runs(store, columns, codes, entries, bounds, first, middle, background, unset)
+    over = read_runs(store, columns, codes, entries, bounds, middle, end, unset, unset)
     begin_operation(store)
     return overlay(store, under, over, unset)
 
