@@ -41,7 +41,10 @@ def read_model(path: str | os.PathLike[str]) -> Model:
     text = _text(path, is_packed)
     if suffix not in _FORMATS:
         suffix = f".{next(_FIRST_TOKEN.finditer(text)).lastgroup}"
-    return _FORMATS[suffix].parse(text, str(path))
+    try:
+        return _FORMATS[suffix].parse(text, str(path))
+    except MemoryError:
+        raise ModelError(f"{path}: the model does not fit in memory") from None
 
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:

@@ -135,6 +135,7 @@ def test_a_file_as_people_save_it_gives_the_same_value(tmp_path, name, content):
     [
         ("(0.9 0.1)", "(0.8 0.1)", "line 8: in action 'press hard'.* 0.9, not 1 where lamp' = on"),
         ("(0.9 0.1)", "(1.1 -0.1)", "line 8: .*'glow' has the probability -0.1"),
+        ("(0.9 0.1)", "(NaN 0.1)", "line 8: in action 'press hard'.* nan where .*lamp' = on"),
         ("(0.9 0.1)", "(0.8 0.1 0.1)", "line 8: 'glow' has 2 values, not 3"),
         ("(0.9 0.1)", "(0,9 0,1)", "line 8: 'glow' has 2 values, not 4"),
         ("(0.25)", "(0.35)", "line 3: the start distribution sums to 1.1"),

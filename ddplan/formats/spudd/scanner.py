@@ -12,7 +12,7 @@ import numpy as np
 
 from ddplan.formats.source import COST_MARK, MAX_NESTING, Source, shown
 
-NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN)", re.ASCII)
 _MARKED_AS_COST = re.compile(rf"^//[ \t]*{COST_MARK}[ \t]*$", re.MULTILINE)
 _QUOTED = r'"[^"\n]*"'
 _COMMENT_OR_QUOTED = re.compile(rf"//[^\n]*|({_QUOTED})")
