@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ddplan
+from ddplan.model.diagrams import listing
 from ddplan.policy import belief
-from ddplan.policy.simulation import drivers, simulator
+from ddplan.policy.simulation import beliefs, simulator
 from tests import shared
 from tests.oracle import Dense, random_problem
 
@@ -16,6 +17,12 @@ seeds = st.integers(0, 10**6)
 
 def assert_near(found, value):
     assert abs(found.mean - value) <= 4.5 * found.stderr + 1e-5
+
+
+@pytest.fixture(params=["listed", "diagram"])
+def either_beliefs(request, monkeypatch):
+    if request.param == "diagram":
+        monkeypatch.setattr(listing, "_MAX_STATES", 0)
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +39,7 @@ def test_an_mdp_policy_earns_its_exact_value(seed, timing):
     assert sum(found.terms.values()) == pytest.approx(found.mean)
 
 
+@pytest.mark.usefixtures("either_beliefs")
 @given(seeds, st.integers(0, 3))
 def test_a_pomdp_policy_earns_its_exact_value(seed, trials):
     problem = random_problem(seed, True, 0.9, 3)
@@ -41,6 +49,7 @@ def test_a_pomdp_policy_earns_its_exact_value(seed, trials):
     assert found.surprises == 0
 
 
+@pytest.mark.usefixtures("either_beliefs")
 @settings(max_examples=25)
 @given(seeds, st.booleans())
 def test_an_agent_asked_at_every_step_has_the_very_same_episodes(seed, pomdp):
@@ -58,12 +67,13 @@ def test_an_agent_asked_at_every_step_has_the_very_same_episodes(seed, pomdp):
     np.testing.assert_array_equal(compiled.returns, asked.returns)
 
 
+@pytest.mark.usefixtures("either_beliefs")
 def test_a_seed_gives_the_same_episodes_however_they_are_batched_or_remembered(tiger, monkeypatch):
     usual = ddplan.simulate(tiger, episodes=8, seed=7).returns
     assert not np.array_equal(usual, ddplan.simulate(tiger, episodes=8, seed=8).returns)
     monkeypatch.setattr(simulator, "_BATCH_CODES", 30)
     monkeypatch.setattr(simulator, "_STEPS_BETWEEN_PAUSES", 50)
-    monkeypatch.setattr(drivers, "_GRAPH_NODES", 60)
+    monkeypatch.setattr(beliefs, "_ROOM", 6)
     monkeypatch.setattr(belief, "_REMEMBERED_NODES", 60)
     np.testing.assert_array_equal(ddplan.simulate(tiger, episodes=12, seed=7).returns[:8], usual)
 
@@ -125,6 +135,7 @@ def reordered_tiger(accuracy):
     return builder.build()
 
 
+@pytest.mark.usefixtures("either_beliefs")
 @pytest.mark.parametrize("accuracy", [0.85, 0.7, 1.0])
 def test_another_world_is_matched_by_names(tiger, accuracy):
     """The policy opens a door once one side leads by two growls, which is a gambler's ruin."""
@@ -146,6 +157,7 @@ def lanes(drift, rattle):
     return builder.build()
 
 
+@pytest.mark.usefixtures("either_beliefs")
 @pytest.mark.parametrize(("drift", "rattle"), [(0, True), (1, False), (1, True)])
 def test_an_agent_goes_on_after_what_its_model_calls_impossible(drift, rattle):
     found = ddplan.simulate(ddplan.solve(lanes(0, False)).policy, lanes(drift, rattle), episodes=10)

@@ -1,7 +1,9 @@
 """What chooses the actions in a simulation: one driver for each kind of policy."""
 
+import contextlib
 import functools
 import inspect
+import math
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
@@ -10,15 +12,15 @@ from numpy.typing import NDArray
 
 from ddplan.add import Diagram
 from ddplan.model import Model, ModelError
-from ddplan.policy.belief import Belief, BeliefTracker
+from ddplan.model.diagrams.listing import TooLargeError
+from ddplan.policy.belief import BeliefTracker
 from ddplan.policy.mdp import MdpPolicy
 from ddplan.policy.pomdp import PomdpPolicy
 from ddplan.policy.simulation import kernels
+from ddplan.policy.simulation.beliefs import Beliefs, DiagramBeliefs, ListedBeliefs
+from ddplan.policy.simulation.edges import EDGE, START, Edges
+from ddplan.policy.simulation.listed_kernels import Listing
 from ddplan.policy.simulation.world import World
-
-_GRAPH_NODES = 1 << 21
-"""The belief graph starts afresh when its diagrams have this many nodes."""
-_NODES_OF_A_BELIEF = 16
 
 
 class Driver:
@@ -26,7 +28,8 @@ class Driver:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self._empty_edges(1)
+        self.edges = Edges()
+        self.listing = Listing()
 
     def begin(self, count: int) -> None:
         """A new batch of episodes is about to start."""
@@ -34,19 +37,15 @@ class Driver:
     def serve(self, episodes: kernels.Episodes, waiting: NDArray[np.intp], codes: Any) -> None:
         """Let these episodes go on. `codes` has a row for each episode of the batch."""
 
-    def _empty_edges(self, capacity: int) -> None:
-        self.world.machine.edges = np.zeros(capacity, kernels.EDGE)
-        self.world.machine.edge_capacity = capacity
-
 
 def driver_for(policy: Any, world: World, length: int) -> Driver:
     if not isinstance(policy, MdpPolicy | PomdpPolicy):
         return _ByHand(world, policy)
     model = policy.model
-    actions = np.array([world.model.action_index(action.name) for action in model.actions], float)
+    actions = np.array([world.model.action_index(action.name) for action in model.actions])
     if isinstance(policy, PomdpPolicy):
         if policy.only_action is None:
-            return _BeliefGraph(world, policy)
+            return _BeliefGraph(world, policy, actions)
         choices = [model.manager.constant(policy.only_action)]
     elif model.horizon is None or policy.iterates is None:
         choices = [policy.action_diagram()] if length else []
@@ -67,57 +66,45 @@ class _BeliefGraph(Driver):
     """Episodes mostly meet the same beliefs, so each update and each choice of action is computed
     once, and entered as an edge for the kernel to follow."""
 
-    def __init__(self, world: World, policy: PomdpPolicy) -> None:
+    def __init__(self, world: World, policy: PomdpPolicy, actions: NDArray[np.int64]) -> None:
         super().__init__(world)
-        self._policy = policy
-        slots = [world.place_of(x)[0] for x in policy.model.sights(at_start=False)]
-        sights = np.zeros(len(slots), kernels.SIGHT)
-        sights["slot"] = slots
-        sights["multiplier"] = np.random.SeedSequence(0).generate_state(len(slots), np.uint64) | 1
+        self._policy, self._world_actions = policy, actions
+        variables = policy.model.sights(at_start=False)
+        places = [world.place_of(x) for x in variables]
+        sights = np.zeros(len(places), kernels.SIGHT)
+        sights["slot"] = [slot for slot, _ in places]
+        sights["multiplier"] = np.random.SeedSequence(0).generate_state(len(places), np.uint64) | 1
         world.machine.sights, world.machine.sight_count = sights, len(sights)
-        self._forget()
+        self._beliefs: Beliefs = DiagramBeliefs(policy)
+        with contextlib.suppress(TooLargeError):
+            self._beliefs = listed = ListedBeliefs(policy, self.edges, actions)
+            self.listing, shares = listed.listing, list[int]()
+            for position, (_, codes) in enumerate(places):
+                sights["shares"][position] = len(shares)
+                stride = math.prod(x.size for x in variables[position + 1 :])
+                shares += [stride * code for code in codes]
+            world.machine.sight_shares = np.array(shares, np.int64)
 
     def serve(self, episodes: kernels.Episodes, waiting: NDArray[np.intp], codes: Any) -> None:
+        beliefs, model = self._beliefs, self._policy.model
         sources = episodes["belief"][waiting].tolist()
-        if self._nodes > _GRAPH_NODES:
-            known = self._beliefs
-            self._forget()
-            sources = [source and self._number(known[source][0]) for source in sources]
-            episodes["belief"][waiting] = sources
+        held = {source: beliefs.belief(source) for source in set(sources) - {START}}
+        if beliefs.is_full:
+            beliefs.clear()
+            self.edges.clear(self.edges.capacity)
+            moved = {START: START} | {old: beliefs.number(b) for old, b in held.items()}
+            episodes["belief"][waiting] = sources = [moved[source] for source in sources]
+            held = {moved[old]: belief for old, belief in held.items()}
         wanted = zip(sources, episodes["sight"][waiting].tolist(), strict=True)
-        model, edges = self._policy.model, []
+        new = []
         for (source, sight), episode in dict(zip(wanted, waiting.tolist(), strict=True)).items():
-            before, action, _ = self._beliefs[source]
-            seen = self.world.read(codes[episode].tolist(), model.sights(at_start=not source))
-            after, is_possible = self._policy.tracker.recover(before, action, seen)
-            target = self._number(after)
-            edges.append((sight, source, target, self._beliefs[target][2], not is_possible))
-        self._enter(np.array(edges, kernels.EDGE))
-
-    def _number(self, belief: Belief) -> int:
-        key = belief.diagram, self._policy.model.horizon and belief.steps_taken
-        if key not in self._numbers:
-            name = self._policy.action(belief)
-            own, worlds = self._policy.model.action_index(name), self.world.model.action_index(name)
-            self._numbers[key] = len(self._beliefs)
-            self._beliefs.append((belief, own, worlds))
-            self._nodes += belief.diagram.node_count + _NODES_OF_A_BELIEF
-        return self._numbers[key]
-
-    def _enter(self, edges: kernels.Edges) -> None:
-        machine = self.world.machine
-        self._edge_count += len(edges)
-        if 2 * self._edge_count > machine.edge_capacity:
-            edges = np.concatenate([machine.edges[machine.edges["target"] > 0], edges])
-            self._empty_edges(4 << self._edge_count.bit_length())
-        kernels.add_edges(machine, edges)
-
-    def _forget(self) -> None:
-        self._beliefs: list[tuple[Any, Any, Any]] = [(None, None, None)]
-        """Each with its action, in the agent's model and in the world. The first is the start."""
-        self._numbers: dict[tuple[Diagram, int | None], int] = {}
-        self._nodes = self._edge_count = 0
-        self._empty_edges(1)
+            seen = self.world.read(codes[episode].tolist(), model.sights(source == START))
+            taken = None if source == START else beliefs.action(source)
+            after, is_possible = self._policy.tracker.recover(held.get(source), taken, seen)
+            target = beliefs.number(after)
+            action = self._world_actions[beliefs.action(target)]
+            new.append((sight, source, target, action, not is_possible))
+        self.edges.add(np.array(new, EDGE))
 
 
 class _ByHand(Driver):

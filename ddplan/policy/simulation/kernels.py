@@ -12,20 +12,17 @@ from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import inline, kernel, records
 from ddplan.add.kernels.structs import Struct, array, integer
-from ddplan.add.kernels.tables import NONE, scramble
+from ddplan.add.kernels.tables import NONE
 from ddplan.model.diagrams.lookup import OUTCOME
+from ddplan.policy.simulation.edges import START, Edges, find
+from ddplan.policy.simulation.listed_kernels import Listing, successor
 
 ACTION = np.dtype([(name, "i8") for name in ("available", "draws", "payments", "end")])
 """Its lookup of availability, and where its instructions of each kind begin."""
 INSTRUCTION = np.dtype([("lookup", "i8"), ("target", "i8")])
 """Draw the code in a slot, or add to a reward term."""
-SIGHT = np.dtype([("slot", "i8"), ("multiplier", "u8")])
-EDGE = np.dtype(
-    [("sight", "u8"), ("source", "i4"), ("target", "i4"), ("action", "i4"), ("surprises", "i4")]
-)
-"""From a belief, by the hash of what was seen, to the next belief and its action. The table of
-them is open-addressed; an empty place has the target 0, which is no belief but the start."""
-Edges = Annotated[NDArray[Any], records(EDGE)]
+SIGHT = np.dtype([("slot", "i8"), ("multiplier", "u8"), ("shares", "i8")])
+"""Something that the agent sees. Its codes' shares of a listed sight begin at `shares`."""
 
 WAITING, FINISHED, BARRED = range(3)
 EPISODE = np.dtype(
@@ -56,10 +53,9 @@ class Machine(Struct):
 
     choices = array(np.int64)  # Lookups of the action, by steps to go; the last serves for more.
     choice_count = integer()  # If there are none, the edges choose.
-    edges = array(EDGE)
-    edge_capacity = integer()
     sights = array(SIGHT)
     sight_count = integer()
+    sight_shares = array(np.int64)
 
     codes = array(np.int64)  # By episode and slot.
     earned = array(np.float64)  # By episode and term.
@@ -133,21 +129,21 @@ def _settle(machine: Machine, action: int, episode: np.record, row: int) -> bool
 
 
 @inline
-def _edge(machine: Machine, source: int, sight: int) -> int:
-    """Where this edge is, or would go."""
-    place: int = scramble(source, sight, 0) & (machine.edge_capacity - 1)
-    while machine.edges[place].target and (
-        machine.edges[place].source != source or machine.edges[place].sight != sight
-    ):
-        place = (place + 1) & (machine.edge_capacity - 1)
-    return place
-
-
-@kernel
-def add_edges(machine: Machine, new: Edges) -> None:
-    for position in range(len(new)):
-        edge = new[position]
-        machine.edges[_edge(machine, edge.source, edge.sight)] = edge
+def _make_edge(
+    machine: Machine, listing: Listing, edges: Edges, episode: np.record, row: int
+) -> bool:
+    sight = 0
+    for position in range(machine.sight_count):
+        seen = machine.sights[position]
+        sight += machine.sight_shares[seen.shares + machine.codes[row + seen.slot]]
+    target = successor(listing, edges, episode.belief, sight)
+    if target == NONE:
+        return False
+    edge = find(edges, episode.belief, episode.sight)
+    edge.source, edge.sight, edge.target = episode.belief, episode.sight, target
+    edge.action = listing.world_actions[listing.beliefs[target].action]
+    edges.count += 1
+    return True
 
 
 @inline
@@ -162,6 +158,8 @@ def _log(machine: Machine, line: int, row: int, action: int, reward: float) -> N
 @inline
 def _step(
     machine: Machine,
+    listing: Listing,
+    edges: Edges,
     episode: np.record,
     index: int,
     length: int,
@@ -180,9 +178,9 @@ def _step(
         choice = machine.choices[min(length - episode.step, machine.choice_count) - 1]
         action, is_as_before = np.int64(_number(machine, choice, row)), machine.choice_count == 1
     elif action == NONE:
-        edge = machine.edges[_edge(machine, episode.belief, episode.sight)]
-        if not edge.target:
-            return False
+        edge = find(edges, episode.belief, episode.sight)
+        if edge.target == START:
+            return listing.state_count > 0 and _make_edge(machine, listing, edges, episode, row)
         is_as_before = edge.target == episode.belief and not edge.surprises
         episode.belief, action = edge.target, edge.action
         episode.surprises += edge.surprises
@@ -208,7 +206,15 @@ def _step(
 
 
 @kernel
-def advance(machine: Machine, episodes: Episodes, length: int, discount: float, stint: int) -> None:
+def advance(
+    machine: Machine,
+    listing: Listing,
+    edges: Edges,
+    episodes: Episodes,
+    length: int,
+    discount: float,
+    stint: int,
+) -> None:
     """Run each waiting episode to its end, for `stint` steps, or to an action not yet chosen."""
     last_weight = discount ** float(length)
     for index in range(len(episodes)):
@@ -218,5 +224,5 @@ def advance(machine: Machine, episodes: Episodes, length: int, discount: float, 
             _settle(machine, machine.action_count, episode, index * machine.slot_count)
             episode.step = 0
         for _ in range(stint if episode.status == WAITING else 0):
-            if not _step(machine, episode, index, length, discount, last_weight):
+            if not _step(machine, listing, edges, episode, index, length, discount, last_weight):
                 break

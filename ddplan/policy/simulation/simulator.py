@@ -121,16 +121,18 @@ class _Batch:
 
     def run(self, discount: float) -> tuple[Any, Any, int, int, list[list[Transition]]]:
         """The returns, each term's total, the steps, the surprises and the trajectories."""
-        episodes, machine = self._episodes, self._world.machine
-        self._driver.begin(len(episodes))
+        episodes, machine, driver = self._episodes, self._world.machine, self._driver
+        driver.begin(len(episodes))
         stint = 1 + _STEPS_BETWEEN_PAUSES // len(episodes)  # Pauses give Ctrl-C its chance.
         while True:
-            kernels.advance(machine, episodes, self._length, discount, stint)
+            kernels.advance(
+                machine, driver.listing, driver.edges, episodes, self._length, discount, stint
+            )
             unfinished = np.flatnonzero(episodes["status"] != kernels.FINISHED)
             if not len(unfinished):
                 break
             self._check_available(unfinished)
-            self._driver.serve(episodes, unfinished, machine.codes)
+            driver.serve(episodes, unfinished, machine.codes)
         counts = int(episodes["step"].sum()), int(episodes["surprises"].sum())
         logs = [self._trajectory(episode) for episode in range(machine.logged)]
         return machine.earned.sum(1), machine.earned.sum(0), *counts, logs

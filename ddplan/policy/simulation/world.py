@@ -49,7 +49,7 @@ class World:
         """Call once every lookup has been added."""
         self.machine.jumps, self.machine.outcomes = self.lookups.arrays()
 
-    def place_of(self, variable: Variable) -> Place:
+    def place_of(self, variable: Variable) -> tuple[int, list[int]]:
         """Where the world has a variable of the agent's model, going by names."""
         if variable.name not in self.slots:
             raise ModelError(f"the agent sees {variable.name!r}, which the world does not have")

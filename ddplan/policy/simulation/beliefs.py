@@ -1,0 +1,124 @@
+"""The beliefs of a simulation's graph, by number, each with the policy's action."""
+
+import math
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add import Diagram
+from ddplan.model.diagrams import listing
+from ddplan.policy.belief import Belief
+from ddplan.policy.pomdp import PomdpPolicy
+from ddplan.policy.simulation import listed_kernels
+from ddplan.policy.simulation.edges import Edges
+from ddplan.policy.simulation.listed_kernels import BELIEF, CHANCE, STAGE, Listing
+
+_ROOM = 1 << 21
+"""In nodes, or in listed probabilities. The graph starts afresh when its beliefs fill this."""
+_NODES_OF_A_BELIEF = 16
+_MAX_LISTED_STAGES = 1000
+
+
+class Beliefs(Protocol):
+    @property
+    def is_full(self) -> bool: ...
+    def clear(self) -> None: ...
+    def number(self, belief: Belief) -> int: ...
+    def belief(self, number: int) -> Belief: ...
+    def action(self, number: int) -> int: ...
+
+
+class DiagramBeliefs:
+    def __init__(self, policy: PomdpPolicy) -> None:
+        self._policy = policy
+        self.clear()
+
+    @property
+    def is_full(self) -> bool:
+        return self._nodes > _ROOM
+
+    def clear(self) -> None:
+        self._known: dict[int, tuple[Belief, int]] = {}
+        self._numbers: dict[tuple[Diagram, int | None], int] = {}
+        self._nodes = 0
+
+    def number(self, belief: Belief) -> int:
+        model = self._policy.model
+        key = belief.diagram, model.horizon and belief.steps_taken
+        if key not in self._numbers:
+            self._numbers[key] = number = len(self._known) + 1
+            self._known[number] = belief, model.action_index(self._policy.action(belief))
+            self._nodes += belief.diagram.node_count + _NODES_OF_A_BELIEF
+        return self._numbers[key]
+
+    def belief(self, number: int) -> Belief:
+        return self._known[number][0]
+
+    def action(self, number: int) -> int:
+        return self._known[number][1]
+
+
+class ListedBeliefs:
+    """For an agent with few states, whose beliefs may all differ: the kernel updates them itself,
+    many times faster than Python could drive the diagrams. Raises `listing.TooLargeError`."""
+
+    def __init__(self, policy: PomdpPolicy, edges: Edges, world_actions: NDArray[np.int64]) -> None:
+        self._policy, self._edges = policy, edges
+        model, horizon = policy.model, policy.model.horizon
+        if horizon is not None and not 0 < horizon <= _MAX_LISTED_STAGES:
+            raise listing.TooLargeError
+        stages = [policy.vectors(steps) for steps in (range(horizon, 0, -1) if horizon else [None])]
+        counts = np.array([len(vectors) for vectors in stages])
+        listing.check_size(model, int(counts.sum()))
+        actions = np.array([vector.action for vectors in stages for vector in vectors], np.int64)
+        starts, states, chances = listing.joint_step(model, set(actions.tolist()))
+
+        self.listing = made = Listing()
+        made.sight_count = math.prod(x.size for x in model.sights(at_start=False))
+        made.row_starts, made.step = starts, np.rec.fromarrays([states, chances], CHANCE)
+        made.stages = np.rec.fromarrays([counts.cumsum() - counts, counts], STAGE)
+        made.stage_count, made.state_count = len(stages), model.state_count
+        tables = (listing.by_state(model, [v.values for v in vectors]) for vectors in stages)
+        made.vectors = np.concatenate([table.ravel() for table in tables])
+        made.vector_actions, made.world_actions = actions, world_actions
+        made.values, made.weights = np.empty(counts.max()), np.zeros(model.state_count)
+        made.chances, made.beliefs = np.empty(0, CHANCE), np.zeros(1, BELIEF)
+        self.clear()
+
+    @property
+    def is_full(self) -> bool:
+        made = self.listing
+        return bool(self._used + made.state_count + _NODES_OF_A_BELIEF * made.belief_count > _ROOM)
+
+    def clear(self) -> None:
+        self.listing.belief_count = 1
+
+    def number(self, belief: Belief) -> int:
+        made = self.listing
+        if (needed := self._used + made.state_count) > made.room:
+            made.room = max(2 * needed, _ROOM)
+            made.chances = _extended(made.chances[: self._used], made.room)
+            made.beliefs = _extended(made.beliefs[: made.belief_count], made.room + 1)
+        self._edges.add(self._edges.places[:0])
+        made.weights[:] = listing.by_state(self._policy.model, [belief.diagram])[:, 0]
+        return listed_kernels.number_belief(made, self._edges, belief.steps_taken)
+
+    def belief(self, number: int) -> Belief:
+        model, (start, end, steps_taken, _) = self._policy.model, self.listing.beliefs[number]
+        listed, weights = self.listing.chances[start:end], np.zeros(model.state_count)
+        weights[listed["state"]] = listed["chance"]
+        return Belief(self._policy.tracker, listing.from_states(model, weights), int(steps_taken))
+
+    def action(self, number: int) -> int:
+        return int(self.listing.beliefs["action"][number])
+
+    @property
+    def _used(self) -> int:
+        return int(self.listing.beliefs["end"][self.listing.belief_count - 1])
+
+
+def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:
+    longer = np.empty(length, array.dtype)
+    longer[: len(array)] = array
+    return longer

@@ -1,0 +1,105 @@
+"""Belief updates and the choice of action on listed states, with no return to Python."""
+
+import numpy as np
+
+from ddplan.add.kernels.jit import kernel
+from ddplan.add.kernels.nodes import leaf_key
+from ddplan.add.kernels.structs import Struct, array, integer
+from ddplan.add.kernels.tables import NONE
+from ddplan.policy.simulation.edges import START, Edges, find
+
+CHANCE = np.dtype([("state", "i8"), ("chance", "f8")])
+BELIEF = np.dtype([("start", "i8"), ("end", "i8"), ("steps_taken", "i8"), ("action", "i8")])
+STAGE = np.dtype([("first", "i8"), ("count", "i8")])
+
+
+class Listing(Struct):
+    """With `state_count` 0 it stands for no listing at all."""
+
+    state_count = integer()
+    sight_count = integer()
+    row_starts = array(np.int32)  # Into `step`, by action, sight and state.
+    step = array(CHANCE)  # P(next state, sight | state, action).
+    world_actions = array(np.int64)
+
+    stages = array(STAGE)  # The vectors, by steps taken; just one without a horizon.
+    stage_count = integer()
+    vectors = array(np.float64)  # For each stage, by state and then vector.
+    vector_actions = array(np.int64)
+    values = array(np.float64)  # Scratch, by vector.
+
+    weights = array(np.float64)  # The belief being made, by state. All zero between kernels.
+    beliefs = array(BELIEF)  # As long as `chances`, so never the first to fill.
+    belief_count = integer()
+    chances = array(CHANCE)
+    room = integer()
+
+
+@kernel
+def _best_action(listing: Listing, number: int) -> int:
+    belief = listing.beliefs[number]
+    stage = listing.stages[belief.steps_taken]
+    count, values, vectors = stage.count, listing.values, listing.vectors
+    for vector in range(count):
+        values[vector] = 0.0
+    for position in range(belief.start, belief.end):
+        chance = listing.chances[position].chance
+        row = stage.first * listing.state_count + listing.chances[position].state * count
+        for vector in range(count):
+            values[vector] += chance * vectors[row + vector]
+    best = 0
+    for vector in range(count):
+        if values[vector] > values[best]:
+            best = vector
+    return int(listing.vector_actions[stage.first + best])
+
+
+@kernel
+def number_belief(listing: Listing, edges: Edges, steps_taken: int) -> int:
+    """The number of the belief in proportion to `weights`, or NONE if they are all zero.
+
+    Beliefs are told apart by a 64-bit hash, which is kept as an edge from a negative source.
+    """
+    total = 0.0
+    for state in range(listing.state_count):
+        total += listing.weights[state]
+    if total == 0:
+        return NONE
+    start = end = listing.beliefs[listing.belief_count - 1].end
+    hashed = np.uint64(0)
+    for state in range(listing.state_count):
+        if listing.weights[state]:
+            chance = listing.weights[state] / total
+            listing.chances[end].state, listing.chances[end].chance = state, chance
+            listing.weights[state], end = 0.0, end + 1
+            for word in (state, leaf_key(chance)):
+                hashed = (hashed ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
+                hashed ^= hashed >> np.uint64(32)
+    steps_taken = min(steps_taken, listing.stage_count - 1)
+    known = find(edges, ~steps_taken, hashed)
+    if known.target == START:
+        known.source, known.sight, known.target = ~steps_taken, hashed, listing.belief_count
+        edges.count += 1
+        belief = listing.beliefs[known.target]
+        belief.start, belief.end, belief.steps_taken = start, end, steps_taken
+        belief.action = _best_action(listing, listing.belief_count)
+        listing.belief_count += 1
+    return int(known.target)
+
+
+@kernel
+def successor(listing: Listing, edges: Edges, source: int, sight: int) -> int:
+    """The belief that follows; or NONE, to leave to Python the start, an impossible sight, and
+    making more room."""
+    used = listing.beliefs[listing.belief_count - 1].end
+    is_full = used + listing.state_count > listing.room or 2 * edges.count + 4 > edges.capacity
+    if source == START or is_full:
+        return NONE
+    belief = listing.beliefs[source]
+    rows = (belief.action * listing.sight_count + sight) * listing.state_count
+    for position in range(belief.start, belief.end):
+        now = listing.chances[position]
+        row = rows + now.state
+        for entry in range(listing.row_starts[row], listing.row_starts[row + 1]):
+            listing.weights[listing.step[entry].state] += now.chance * listing.step[entry].chance
+    return number_belief(listing, edges, belief.steps_taken + 1)
