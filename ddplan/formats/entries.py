@@ -1,12 +1,12 @@
 """A table as Cassandra and POMDPX files give one: entries, of which the later override."""
 
+import dataclasses
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ddplan.add import ANY, Diagram, Manager, Variable
+from ddplan.add import ANY, Diagram, Manager, Variable, where
 
 EACH = -2
 """A code that runs through a variable's values, the last such variable fastest."""
@@ -14,7 +14,7 @@ _LONG = 256
 """From this many numbers on, an entry is cheaper as an array than number by number."""
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Entries:
     """Entry i applies where the variables have `codes[i]`. It is the diagram `cases[i]`, if there
     is one, or else as many of the `numbers`, from `firsts[i]` on, as its EACH codes call for."""
@@ -48,6 +48,19 @@ class Entries:
             offsets[rows], codes[rows, column] = np.divmod(offsets[rows], sizes[column])
         placed = {int(starts[entry]): case for entry, case in cases.items()}
         return self.manager.from_entries(self.variables, codes, values, placed)
+
+    def diagram_within(self, region: Diagram, is_apart: NDArray[np.bool_]) -> Diagram:
+        """The diagram where `region` is not 0, and 0 elsewhere. Entries for rows and entries for
+        columns make a node for each pair, unless one kind is kept apart until both are cut down."""
+        values, ranks = [], []
+        for chosen in (np.flatnonzero(is_apart), np.flatnonzero(~is_apart)):
+            codes = self.codes[chosen]
+            cases = {i: self.cases[e] for i, e in enumerate(chosen.tolist()) if e in self.cases}
+            part = dataclasses.replace(self, codes=codes, firsts=self.firsts[chosen], cases=cases)
+            values.append(where(region, part.diagram(), 0))
+            rank = self.manager.from_entries(self.variables, np.maximum(codes, ANY), chosen + 1)
+            ranks.append(where(region, rank, 0))
+        return where((ranks[0] - ranks[1]).maximum(0), *values)
 
     def find(self, place: Mapping[str, Hashable], outcomes: Collection[Variable]) -> int | None:
         """The position in `numbers` of the last word on `place`, or on any outcome of its row."""

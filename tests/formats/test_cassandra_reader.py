@@ -83,6 +83,23 @@ def test_later_lines_override_earlier_ones_like_numpy_assignments(seed, pomdp, s
     assert np.array_equal([-a.rewards[0].values.to_numpy(axes) for a in model.actions], expected)
 
 
+def test_rewards_by_state_and_by_next_state_are_not_crossed_in_full():
+    size, rng = 600, np.random.default_rng(0)
+    successors, expected = rng.permutation(size), np.zeros((size, size))
+    lines = [
+        f"states: {size} actions: 1",
+        *(f"T: 0 : {s} : {t} 1" for s, t in enumerate(successors)),
+    ]
+    for value, (s, t) in enumerate(rng.integers(size, size=(1500, 2))):
+        fields = [(s, "*"), ("*", t), (s, successors[s])][value % 3]
+        expected[tuple(slice(None) if field == "*" else field for field in fields)] = value
+        lines.append("R: 0 : {} : {} {}".format(*fields, value))
+    reward = parse_cassandra("\n".join(lines)).actions[0].rewards[0].values
+    steps = {"state": np.arange(size), "state'": successors}
+    assert np.array_equal(reward.evaluate_many(steps), expected[np.arange(size), successors])
+    assert reward.node_count < 20 * size
+
+
 def test_an_mdp_may_pad_its_rewards_and_name_states_like_keywords():
     text = "discount: 0.5 states: T start actions: R T: R : * : start 1 R: R : T : * : * 4"
     assert value_of(parse_cassandra(text), None) == 2

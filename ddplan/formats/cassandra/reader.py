@@ -21,6 +21,7 @@ _LISTS = ("observations", "actions", "states")
 _PREAMBLE = ("discount", "values", *_LISTS)
 _SUBSETS = ("include", "exclude")
 _TABLES = ("T", "O", "R")
+_FEW_CROSSINGS = 1 << 16
 _OBJECTIVES: dict[str, Objective] = {
     "reward": "reward",
     "rewards": "reward",
@@ -52,7 +53,7 @@ class _Reader:
         shorthands["identity"] = identity(state)
         shorthands["reset"] = self._start(state).rename({state: state.next})
         tables = {"T": self._entries("T", [action, state, state.next], shorthands)}
-        builder.transition(state, tables["T"].diagram())
+        builder.transition(state, transitions := tables["T"].diagram())
         for observation in sensed:
             uniform = {"uniform": builder.manager.constant(1 / observation.size)}
             tables["O"] = self._entries("O", [action, state.next, observation], uniform)
@@ -61,7 +62,7 @@ class _Reader:
             raise self._words.error(strays[0], "an 'O:' line needs 'observations:' to be declared")
         tables["R"] = self._entries("R", [action, state, state.next, *sensed], {})
         pay = builder.reward if builder.objective == "reward" else builder.cost
-        pay(tables["R"].diagram(), name=builder.objective)
+        pay(_rewards(tables["R"], transitions), name=builder.objective)
         try:
             return builder.build()
         except PlacedError as error:
@@ -218,6 +219,16 @@ class _Reader:
 
     def _error(self, keyword: str, message: str) -> ModelError:
         return self._words.error(self._span(keyword)[0], message)
+
+
+def _rewards(entries: Entries, transitions: Diagram) -> Diagram:
+    """Where many lines by state cross many by next state, only possible steps keep a reward."""
+    any_state, any_next = (entries.codes[:, 1:3] == ANY).T
+    by_state, by_next = ~any_state & any_next, any_state & ~any_next
+    width = np.where(entries.codes[by_next, 2] == EACH, entries.variables[2].size, 1).sum()
+    if by_state.sum() * width <= _FEW_CROSSINGS:
+        return entries.diagram()
+    return entries.diagram_within(transitions, by_next)
 
 
 def _code(variable: Variable, word: str) -> int:
