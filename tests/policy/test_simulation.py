@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import ddplan
 from ddplan.model.diagrams import listing
 from ddplan.policy import belief
-from ddplan.policy.simulation import beliefs, simulator
+from ddplan.policy.simulation import beliefs, episodes, simulator
 from tests import shared
 from tests.oracle import Dense, random_problem
 
@@ -71,8 +71,8 @@ def test_an_agent_asked_at_every_step_has_the_very_same_episodes(seed, pomdp):
 def test_a_seed_gives_the_same_episodes_however_they_are_batched_or_remembered(tiger, monkeypatch):
     usual = ddplan.simulate(tiger, episodes=8, seed=7).returns
     assert not np.array_equal(usual, ddplan.simulate(tiger, episodes=8, seed=8).returns)
-    monkeypatch.setattr(simulator, "_BATCH_CODES", 30)
-    monkeypatch.setattr(simulator, "_STEPS_BETWEEN_PAUSES", 50)
+    monkeypatch.setattr(simulator, "_BATCH_CODES", 100)
+    monkeypatch.setattr(episodes, "_STEPS_BETWEEN_PAUSES", 50)
     monkeypatch.setattr(beliefs, "_ROOM", 6)
     monkeypatch.setattr(belief, "_REMEMBERED_NODES", 60)
     np.testing.assert_array_equal(ddplan.simulate(tiger, episodes=12, seed=7).returns[:8], usual)

@@ -14,7 +14,7 @@ from ddplan.policy.simulation import listed_kernels
 from ddplan.policy.simulation.edges import Edges
 from ddplan.policy.simulation.listed_kernels import BELIEF, CHANCE, STAGE, Listing
 
-_ROOM = 1 << 21
+_ROOM = 1 << 20
 """In nodes, or in listed probabilities. The graph starts afresh when its beliefs fill this."""
 _NODES_OF_A_BELIEF = 16
 _MAX_LISTED_STAGES = 1000
@@ -23,7 +23,9 @@ _MAX_LISTED_STAGES = 1000
 class Beliefs(Protocol):
     @property
     def is_full(self) -> bool: ...
-    def clear(self) -> None: ...
+    def keep_only(self, numbers: NDArray[np.int64]) -> None:
+        """Forget the others, and number these from 1."""
+
     def number(self, belief: Belief) -> int: ...
     def belief(self, number: int) -> Belief: ...
     def action(self, number: int) -> int: ...
@@ -32,16 +34,17 @@ class Beliefs(Protocol):
 class DiagramBeliefs:
     def __init__(self, policy: PomdpPolicy) -> None:
         self._policy = policy
-        self.clear()
+        self._known: dict[int, tuple[Belief, int]] = {}
+        self._numbers: dict[tuple[Diagram, int | None], int] = {}
+        self._nodes = 0
 
     @property
     def is_full(self) -> bool:
         return self._nodes > _ROOM
 
-    def clear(self) -> None:
-        self._known: dict[int, tuple[Belief, int]] = {}
-        self._numbers: dict[tuple[Diagram, int | None], int] = {}
-        self._nodes = 0
+    def keep_only(self, numbers: NDArray[np.int64]) -> None:
+        self._known = {new: self._known[old] for new, old in enumerate(numbers.tolist(), 1)}
+        self._numbers, self._nodes = {}, 0
 
     def number(self, belief: Belief) -> int:
         model = self._policy.model
@@ -84,23 +87,29 @@ class ListedBeliefs:
         made.vector_actions, made.world_actions = actions, world_actions
         made.values, made.weights = np.empty(counts.max()), np.zeros(model.state_count)
         made.chances, made.beliefs = np.empty(0, CHANCE), np.zeros(1, BELIEF)
-        self.clear()
+        self.keep_only(np.zeros(0, np.int64))
 
     @property
     def is_full(self) -> bool:
-        made = self.listing
-        return bool(self._used + made.state_count + _NODES_OF_A_BELIEF * made.belief_count > _ROOM)
+        return not listed_kernels.has_room(self.listing)
 
-    def clear(self) -> None:
-        self.listing.belief_count = 1
+    def keep_only(self, numbers: NDArray[np.int64]) -> None:
+        made = self.listing
+        kept = made.beliefs[np.append(0, numbers)]
+        sizes = kept["end"] - kept["start"]
+        moves = kept["end"] - sizes.cumsum()
+        chances = made.chances[moves.repeat(sizes) + np.arange(sizes.sum())]
+        kept["start"], kept["end"] = kept["start"] - moves, kept["end"] - moves
+        made.room = 2 * len(chances) + made.state_count + _ROOM
+        made.belief_count, made.belief_room = len(kept), 2 * len(kept) + _ROOM // _NODES_OF_A_BELIEF
+        made.chances, made.beliefs = (
+            _extended(chances, made.room),
+            _extended(kept, made.belief_room),
+        )
 
     def number(self, belief: Belief) -> int:
         made = self.listing
-        if (needed := self._used + made.state_count) > made.room:
-            made.room = max(2 * needed, _ROOM)
-            made.chances = _extended(made.chances[: self._used], made.room)
-            made.beliefs = _extended(made.beliefs[: made.belief_count], made.room + 1)
-        self._edges.add(self._edges.places[:0])
+        self._edges.make_room(1)
         made.weights[:] = listing.by_state(self._policy.model, [belief.diagram])[:, 0]
         return listed_kernels.number_belief(made, self._edges, belief.steps_taken)
 
@@ -112,10 +121,6 @@ class ListedBeliefs:
 
     def action(self, number: int) -> int:
         return int(self.listing.beliefs["action"][number])
-
-    @property
-    def _used(self) -> int:
-        return int(self.listing.beliefs["end"][self.listing.belief_count - 1])
 
 
 def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:

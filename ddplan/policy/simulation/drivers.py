@@ -34,8 +34,8 @@ class Driver:
     def begin(self, count: int) -> None:
         """A new batch of episodes is about to start."""
 
-    def serve(self, episodes: kernels.Episodes, waiting: NDArray[np.intp], codes: Any) -> None:
-        """Let these episodes go on. `codes` has a row for each episode of the batch."""
+    def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
+        """Let these episodes choose their next actions."""
 
 
 def driver_for(policy: Any, world: World, length: int) -> Driver:
@@ -85,25 +85,29 @@ class _BeliefGraph(Driver):
                 shares += [stride * code for code in codes]
             world.machine.sight_shares = np.array(shares, np.int64)
 
-    def serve(self, episodes: kernels.Episodes, waiting: NDArray[np.intp], codes: Any) -> None:
+    def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
         beliefs, model = self._beliefs, self._policy.model
-        sources = episodes["belief"][waiting].tolist()
-        held = {source: beliefs.belief(source) for source in set(sources) - {START}}
         if beliefs.is_full:
-            beliefs.clear()
+            kept = np.union1d(batch.beliefs, [START])
+            batch.beliefs[:] = kept.searchsorted(batch.beliefs)
+            beliefs.keep_only(kept[1:])
             self.edges.clear(self.edges.capacity)
-            moved = {START: START} | {old: beliefs.number(b) for old, b in held.items()}
-            episodes["belief"][waiting] = sources = [moved[source] for source in sources]
-            held = {moved[old]: belief for old, belief in held.items()}
-        wanted = zip(sources, episodes["sight"][waiting].tolist(), strict=True)
+            return
+        if self.edges.make_room(1):
+            return
+        wanted = zip(batch.beliefs[waiting].tolist(), batch.sights[waiting].tolist(), strict=True)
         new = []
         for (source, sight), episode in dict(zip(wanted, waiting.tolist(), strict=True)).items():
-            seen = self.world.read(codes[episode].tolist(), model.sights(source == START))
-            taken = None if source == START else beliefs.action(source)
-            after, is_possible = self._policy.tracker.recover(held.get(source), taken, seen)
+            seen = self.world.read(batch.codes[:, episode], model.sights(source == START))
+            before, taken = None, None
+            if source != START:
+                before, taken = beliefs.belief(source), beliefs.action(source)
+            after, is_possible = self._policy.tracker.recover(before, taken, seen)
             target = beliefs.number(after)
             action = self._world_actions[beliefs.action(target)]
             new.append((sight, source, target, action, not is_possible))
+            if beliefs.is_full:  # The rest will ask again.
+                break
         self.edges.add(np.array(new, EDGE))
 
 
@@ -124,18 +128,17 @@ class _ByHand(Driver):
     def begin(self, count: int) -> None:
         self._agents = [self._make() for _ in range(count)]
 
-    def serve(self, episodes: kernels.Episodes, waiting: NDArray[np.intp], codes: Any) -> None:
+    def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
         model, actions = self.world.model, []
-        steps, rows = episodes["step"][waiting].tolist(), codes[waiting].tolist()
-        for episode, step, row in zip(waiting.tolist(), steps, rows, strict=True):
+        for episode, row in zip(waiting.tolist(), batch.codes[:, waiting].T.tolist(), strict=True):
             agent = self._agents[episode]
-            if seen := self.world.read(row, model.sights(at_start=step == 0)):
+            if seen := self.world.read(row, model.sights(at_start=batch.step == 0)):
                 agent.observe(seen)
             name = agent.act()
             if not isinstance(name, str):
                 raise ModelError(f"a policy must return an action's name, not {name!r}")
             actions.append(model.action_index(name))
-        episodes["action"][waiting] = actions
+        batch.given[waiting] = actions
 
 
 class _FunctionAgent:

@@ -32,11 +32,17 @@ class Edges(Struct):
     def clear(self, capacity: int = 1 << 10) -> None:
         self.places, self.capacity, self.count = np.zeros(capacity, EDGE), capacity, 0
 
+    def make_room(self, more: int) -> bool:
+        """Says whether it had to grow."""
+        if 2 * (self.count + more + 2) <= self.capacity:
+            return False
+        old = self.places[self.places["target"] != START]
+        self.clear(4 << (self.count + more).bit_length())
+        _add_all(self, old)
+        return True
+
     def add(self, new: EdgeArray) -> None:
-        """Leaves room for the kernels to add as many again as there are."""
-        if 4 * (needed := self.count + len(new)) > self.capacity:
-            new = np.concatenate([self.places[self.places["target"] != START], new])
-            self.clear(4 << needed.bit_length())
+        self.make_room(len(new))
         _add_all(self, new)
 
 

@@ -1,16 +1,16 @@
-"""The simulator's inner loop.
+"""The simulator's inner loops.
 
-An episode is a record and a row of codes: the state, the next state, then the observations.
-Between steps the next state equals the state, so a variable that an action leaves alone costs
-nothing. Each episode has a random stream of its own, so the order in which they run is immaterial.
+A batch of episodes moves in step. At each one they queue up by action, and each table is then run
+for a whole queue, which keeps the loops short and their branches predictable.
+
+An episode's codes lie in *slots*: the state, the next state, then the observations. Between steps
+the next state equals the state, so a variable that an action leaves alone costs nothing. Each
+episode has a random stream of its own, so how they are batched makes no difference.
 """
 
-from typing import Annotated, Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from ddplan.add.kernels.jit import inline, kernel, records
+from ddplan.add.kernels.jit import inline, kernel
 from ddplan.add.kernels.structs import Struct, array, integer
 from ddplan.add.kernels.tables import NONE
 from ddplan.model.diagrams.lookup import OUTCOME
@@ -24,205 +24,243 @@ INSTRUCTION = np.dtype([("lookup", "i8"), ("target", "i8")])
 SIGHT = np.dtype([("slot", "i8"), ("multiplier", "u8"), ("shares", "i8")])
 """Something that the agent sees. Its codes' shares of a listed sight begin at `shares`."""
 
-WAITING, FINISHED, BARRED = range(3)
-EPISODE = np.dtype(
-    [
-        ("random", "u8"),
-        ("weight", "f8"),  # The discount so far.
-        ("step", "i8"),  # NONE until the start has been drawn.
-        ("belief", "i8"),
-        ("sight", "u8"),  # What was seen since that belief.
-        ("action", "i8"),  # NONE until it is chosen.
-        ("surprises", "i8"),
-        ("status", "i8"),
-    ]
-)
-Episodes = Annotated[NDArray[Any], records(EPISODE)]
-
 
 class Machine(Struct):
+    """The world, and how the policy chooses."""
+
     jumps = array(np.int64)
     outcomes = array(OUTCOME)
     instructions = array(INSTRUCTION)
-    actions = array(ACTION)  # Then two more: one that draws the start, and one that pays the end.
+    actions = array(ACTION)  # Then one more, which draws the start and pays the terminal reward.
     action_count = integer()
     variable_count = integer()
     slot_count = integer()
-    term_count = integer()
     at_rest = integer()  # A lookup: whether no action can move or pay anything any more.
 
     choices = array(np.int64)  # Lookups of the action, by steps to go; the last serves for more.
-    choice_count = integer()  # If there are none, the edges choose.
+    choice_count = integer()  # If there are none, the edges of the belief graph choose.
     sights = array(SIGHT)
     sight_count = integer()
     sight_shares = array(np.int64)
 
-    codes = array(np.int64)  # By episode and slot.
-    earned = array(np.float64)  # By episode and term.
+
+class Batch(Struct):
+    """An array by something and episode has `size` entries for each something."""
+
+    size = integer()
+    length = integer()
+    step = integer()  # NONE until the start has been drawn.
+    codes = array(np.int32)  # By slot and episode.
+    earned = array(np.float64)  # By term and episode.
+    random = array(np.uint64)
+    beliefs = array(np.int32)
+    is_still = array(np.int8)  # Whether the last step drew nothing at random and moved nothing.
+    surprises = integer()
+
+    waiting = array(np.int32)  # The episodes that have yet to join a queue in this step.
+    waiting_count = integer()
+    given = array(np.int64)  # For those, an action from Python, or NONE.
+    sights = array(np.uint64)  # For those, the hash of what was seen, if the graph lacks the edge.
+    queues = array(np.int32)  # By action and place.
+    queue_lengths = array(np.int64)
+    steps_taken = array(np.int64)  # By episode, once it has ended.
+
     logged = integer()  # How many episodes go in the logs.
     logged_codes = array(np.int32)  # By episode and step: the slots, then the action.
     logged_rewards = array(np.float64)
 
 
+class UnavailableError(Exception):
+    """The first episode in `waiting` was given the action in `given`, which it cannot take."""
+
+
 @inline
-def _find(machine: Machine, lookup: int, row: int) -> int:
+def _find(machine: Machine, batch: Batch, lookup: int, episode: int) -> int:
     while lookup >= 0:
-        lookup = machine.jumps[lookup + 1 + machine.codes[row + machine.jumps[lookup]]]
+        code = batch.codes[machine.jumps[lookup] * batch.size + episode]
+        lookup = machine.jumps[lookup + 1 + code]
     return ~lookup
 
 
 @inline
-def _number(machine: Machine, lookup: int, row: int) -> float:
-    return float(machine.outcomes[_find(machine, lookup, row)].weight)
+def _number(machine: Machine, batch: Batch, lookup: int, episode: int) -> float:
+    return float(machine.outcomes[_find(machine, batch, lookup, episode)].weight)
 
 
 @inline
-def _uniform(episode: np.record) -> float:
+def _uniform(batch: Batch, episode: int) -> float:
     """SplitMix64 (Steele, Lea and Flood, 2014), whose state is one word."""
-    episode.random += np.uint64(0x9E3779B97F4A7C15)
-    bits = (episode.random ^ (episode.random >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = batch.random[episode] = batch.random[episode] + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53)
 
 
-@inline
-def _execute(machine: Machine, action: int, episode: np.record, index: int) -> float:
-    """Draw the outcomes of an action, and pay its rewards. Returns their sum."""
-    program, row = machine.actions[action], index * machine.slot_count
-    for position in range(program.draws, program.payments):
-        draw = machine.instructions[position]
-        at = _find(machine, draw.lookup, row)
-        code = machine.outcomes[at].code
-        if machine.outcomes[at].count > 1:
-            place = _uniform(episode) * machine.outcomes[at].count
-            outcome = machine.outcomes[at + np.int64(place)]
-            is_own = place - np.int64(place) < outcome.weight
-            code = outcome.alias + is_own * (
-                outcome.code - outcome.alias
-            )  # No branch to mispredict.
-        machine.codes[row + draw.target] = code
-    reward = 0.0
-    for position in range(program.payments, program.end):
-        payment = machine.instructions[position]
-        amount = _number(machine, payment.lookup, row)
-        machine.earned[index * machine.term_count + payment.target] += episode.weight * amount
-        reward += amount
-    return reward
+@kernel
+def _draw(machine: Machine, batch: Batch, action: int, first: int, end: int) -> None:
+    """Draw an action's outcomes, for the episodes at these places in the queues."""
+    for position in range(machine.actions[action].draws, machine.actions[action].payments):
+        lookup, slot = machine.instructions[position].lookup, machine.instructions[position].target
+        column = slot * batch.size
+        for place in range(first, end):
+            episode = batch.queues[place]
+            at = _find(machine, batch, lookup, episode)
+            code = machine.outcomes[at].code
+            if machine.outcomes[at].count > 1:
+                pick = _uniform(batch, episode) * machine.outcomes[at].count
+                outcome = machine.outcomes[at + np.int64(pick)]
+                is_own = pick - np.int64(pick) < outcome.weight
+                code = outcome.alias + is_own * (outcome.code - outcome.alias)  # With no branch.
+                batch.is_still[episode] = 0
+            batch.codes[column + episode] = code
 
 
-@inline
-def _settle(machine: Machine, action: int, episode: np.record, row: int) -> bool:
-    """Make the next state the state, and hash what the agent sees. Says if the state moved."""
-    program, count = machine.actions[action], machine.variable_count
-    has_moved = False
-    for position in range(program.draws, program.payments):
+@kernel
+def _pay(machine: Machine, batch: Batch, action: int, first: int, end: int, weight: float) -> None:
+    for position in range(machine.actions[action].payments, machine.actions[action].end):
+        lookup, term = machine.instructions[position].lookup, machine.instructions[position].target
+        column = term * batch.size
+        for place in range(first, end):
+            episode = batch.queues[place]
+            batch.earned[column + episode] += weight * _number(machine, batch, lookup, episode)
+
+
+@kernel
+def _settle(machine: Machine, batch: Batch, action: int, first: int, end: int) -> None:
+    """Make the next state the state, and have the episodes wait for their next action."""
+    for position in range(machine.actions[action].draws, machine.actions[action].payments):
         slot = machine.instructions[position].target
-        if slot < 2 * count:
-            has_moved |= machine.codes[row + slot - count] != machine.codes[row + slot]
-            machine.codes[row + slot - count] = machine.codes[row + slot]
-    hashed = np.uint64(0)
-    for position in range(machine.sight_count):
-        sight = machine.sights[position]
-        hashed += np.uint64(machine.codes[row + sight.slot]) * sight.multiplier
-    episode.sight = hashed
-    return has_moved
+        if slot < 2 * machine.variable_count:
+            old, new = (slot - machine.variable_count) * batch.size, slot * batch.size
+            for place in range(first, end):
+                episode = batch.queues[place]
+                batch.is_still[episode] &= batch.codes[old + episode] == batch.codes[new + episode]
+                batch.codes[old + episode] = batch.codes[new + episode]
+    shift = batch.waiting_count - first
+    for place in range(first, end):
+        batch.waiting[shift + place] = batch.queues[place]
+    batch.waiting_count = shift + end
+
+
+@kernel
+def _check_and_log(machine: Machine, batch: Batch, action: int, first: int, end: int) -> None:
+    program = machine.actions[action]
+    if program.available < 0 and machine.outcomes[~program.available].weight and not batch.logged:
+        return
+    for place in range(first, end):
+        episode = batch.queues[place]
+        if not _number(machine, batch, program.available, episode):
+            batch.waiting[0], batch.given[episode] = episode, action
+            raise UnavailableError
+        if episode < batch.logged:
+            line = episode * batch.length + batch.step
+            batch.logged_rewards[line] = 0.0
+            for position in range(program.payments, program.end):
+                lookup = machine.instructions[position].lookup
+                batch.logged_rewards[line] += _number(machine, batch, lookup, episode)
+            line *= machine.slot_count + 1
+            for slot in range(machine.slot_count):
+                batch.logged_codes[line + slot] = batch.codes[slot * batch.size + episode]
+            batch.logged_codes[line + machine.slot_count] = action
 
 
 @inline
-def _make_edge(
-    machine: Machine, listing: Listing, edges: Edges, episode: np.record, row: int
-) -> bool:
-    sight = 0
+def _follow(machine: Machine, batch: Batch, listing: Listing, edges: Edges, episode: int) -> int:
+    """Move to the next belief, and return its action; or NONE, if Python must make the edge."""
+    source, hashed = batch.beliefs[episode], np.uint64(0)
     for position in range(machine.sight_count):
         seen = machine.sights[position]
-        sight += machine.sight_shares[seen.shares + machine.codes[row + seen.slot]]
-    target = successor(listing, edges, episode.belief, sight)
-    if target == NONE:
-        return False
-    edge = find(edges, episode.belief, episode.sight)
-    edge.source, edge.sight, edge.target = episode.belief, episode.sight, target
-    edge.action = listing.world_actions[listing.beliefs[target].action]
-    edges.count += 1
-    return True
+        hashed += np.uint64(batch.codes[seen.slot * batch.size + episode]) * seen.multiplier
+    edge = find(edges, source, hashed)
+    if edge.target == START:
+        batch.sights[episode] = hashed
+        if not listing.state_count:
+            return NONE
+        sight = 0
+        for position in range(machine.sight_count):
+            seen = machine.sights[position]
+            sight += machine.sight_shares[
+                seen.shares + batch.codes[seen.slot * batch.size + episode]
+            ]
+        target = successor(listing, edges, source, sight)
+        if target == NONE:
+            return NONE
+        edge = find(edges, source, hashed)
+        edge.source, edge.sight, edge.target = source, hashed, target
+        edge.action = listing.world_actions[listing.beliefs[target].action]
+        edges.count += 1
+    if edge.surprises:
+        batch.surprises += 1
+    batch.is_still[episode] &= (edge.target == source) & (edge.surprises == 0)
+    batch.beliefs[episode] = edge.target
+    return np.int64(edge.action)  # type: ignore[return-value]
 
 
-@inline
-def _log(machine: Machine, line: int, row: int, action: int, reward: float) -> None:
-    machine.logged_rewards[line] = reward
-    line *= machine.slot_count + 1
-    for slot in range(machine.slot_count):
-        machine.logged_codes[line + slot] = machine.codes[row + slot]
-    machine.logged_codes[line + machine.slot_count] = action
-
-
-@inline
-def _step(
-    machine: Machine,
-    listing: Listing,
-    edges: Edges,
-    episode: np.record,
-    index: int,
-    length: int,
-    discount: float,
-    last_weight: float,
-) -> bool:
-    """Says whether the episode can take another."""
-    row = index * machine.slot_count
-    if episode.step == length or _number(machine, machine.at_rest, row):
-        episode.weight = last_weight
-        _execute(machine, machine.action_count + 1, episode, index)
-        episode.status = FINISHED
-        return False
-    action, is_as_before = episode.action, False
-    if action == NONE and machine.choice_count:
-        choice = machine.choices[min(length - episode.step, machine.choice_count) - 1]
-        action, is_as_before = np.int64(_number(machine, choice, row)), machine.choice_count == 1
-    elif action == NONE:
-        edge = find(edges, episode.belief, episode.sight)
-        if edge.target == START:
-            return listing.state_count > 0 and _make_edge(machine, listing, edges, episode, row)
-        is_as_before = edge.target == episode.belief and not edge.surprises
-        episode.belief, action = edge.target, edge.action
-        episode.surprises += edge.surprises
-    if not _number(machine, machine.actions[action].available, row):
-        episode.status, episode.action = BARRED, action
-        return False
-    random, sight = episode.random, episode.sight
-    reward = _execute(machine, action, episode, index)
-    if index < machine.logged:
-        _log(machine, index * length + episode.step, row, action, reward)
-    has_moved = _settle(machine, action, episode, row)
-    episode.step, episode.action = episode.step + 1, NONE
-    episode.weight *= discount
-    is_stuck = (
-        is_as_before & (not has_moved) & (random == episode.random) & (sight == episode.sight)
-    )
-    if is_stuck and index >= machine.logged:  # Every step to come is this one again.
-        left = length - episode.step
-        episode.weight = left if discount == 1 else (episode.weight - last_weight) / (1 - discount)
-        _execute(machine, action, episode, index)
-        episode.step = length
-    return True
+@kernel
+def _queue_up(machine: Machine, batch: Batch, listing: Listing, edges: Edges, rest: float) -> None:
+    """Put each waiting episode in its action's queue, or in the last one if it has ended. `rest` is
+    the weight of this step and all those after it."""
+    ended, left, still_waiting = machine.action_count, batch.length - batch.step, 0
+    for position in range(batch.waiting_count):
+        episode = batch.waiting[position]
+        if left == 0 or _number(machine, batch, machine.at_rest, episode):
+            action = ended
+        elif machine.choice_count:
+            choice = machine.choices[min(left, machine.choice_count) - 1]
+            action = np.int64(_number(machine, batch, choice, episode))
+            batch.is_still[episode] &= machine.choice_count == 1
+        elif machine.sight_count:
+            action = _follow(machine, batch, listing, edges, episode)
+        else:
+            action, batch.given[episode], batch.is_still[episode] = batch.given[episode], NONE, 0
+        if action == NONE:
+            batch.waiting[still_waiting] = episode
+            still_waiting += 1
+            continue
+        if batch.is_still[episode] and action != ended and episode >= batch.logged:
+            place = ended * batch.size + batch.queue_lengths[ended]  # Every step is the last again.
+            batch.queues[place] = episode
+            _pay(machine, batch, action, place, place + 1, rest)
+            action = ended
+        batch.is_still[episode] = 1
+        batch.queues[action * batch.size + batch.queue_lengths[action]] = episode
+        batch.queue_lengths[action] += 1
+    batch.waiting_count = still_waiting
 
 
 @kernel
 def advance(
-    machine: Machine,
-    listing: Listing,
-    edges: Edges,
-    episodes: Episodes,
-    length: int,
-    discount: float,
-    stint: int,
-) -> None:
-    """Run each waiting episode to its end, for `stint` steps, or to an action not yet chosen."""
-    last_weight = discount ** float(length)
-    for index in range(len(episodes)):
-        episode = episodes[index]
-        if episode.step == NONE:
-            _execute(machine, machine.action_count, episode, index)
-            _settle(machine, machine.action_count, episode, index * machine.slot_count)
-            episode.step = 0
-        for _ in range(stint if episode.status == WAITING else 0):
-            if not _step(machine, listing, edges, episode, index, length, discount, last_weight):
-                break
+    machine: Machine, batch: Batch, listing: Listing, edges: Edges, discount: float, steps: int
+) -> bool:
+    """Take up to `steps` steps. True if it stopped because the waiting episodes need Python."""
+    ends, last_weight = machine.action_count, discount ** float(batch.length)
+    if batch.step == NONE:
+        for episode in range(batch.size):
+            batch.queues[episode] = episode
+        _draw(machine, batch, ends, 0, batch.size)
+        _settle(machine, batch, ends, 0, batch.size)
+        batch.step = 0
+    for _ in range(steps):
+        weight = discount ** float(batch.step)
+        rest = (
+            batch.length - batch.step if discount == 1 else (weight - last_weight) / (1 - discount)
+        )
+        _queue_up(machine, batch, listing, edges, rest)
+        if batch.waiting_count:
+            return True
+        for action in range(ends + 1):
+            first = action * batch.size
+            end, batch.queue_lengths[action] = first + batch.queue_lengths[action], 0
+            if action == ends:
+                _pay(machine, batch, action, first, end, last_weight)
+                for place in range(first, end):
+                    batch.steps_taken[batch.queues[place]] = batch.step
+            elif first < end:
+                _draw(machine, batch, action, first, end)
+                _check_and_log(machine, batch, action, first, end)
+                _pay(machine, batch, action, first, end, weight)
+                _settle(machine, batch, action, first, end)
+        batch.step += 1
+        if not batch.waiting_count:
+            break
+    return False

@@ -29,10 +29,18 @@ class Listing(Struct):
     values = array(np.float64)  # Scratch, by vector.
 
     weights = array(np.float64)  # The belief being made, by state. All zero between kernels.
-    beliefs = array(BELIEF)  # As long as `chances`, so never the first to fill.
+    beliefs = array(BELIEF)
     belief_count = integer()
+    belief_room = integer()
     chances = array(CHANCE)
     room = integer()
+
+
+@kernel
+def has_room(listing: Listing) -> bool:
+    """For one more belief."""
+    needed = listing.beliefs[listing.belief_count - 1].end + listing.state_count
+    return bool(needed <= listing.room and listing.belief_count < listing.belief_room)
 
 
 @kernel
@@ -91,9 +99,7 @@ def number_belief(listing: Listing, edges: Edges, steps_taken: int) -> int:
 def successor(listing: Listing, edges: Edges, source: int, sight: int) -> int:
     """The belief that follows; or NONE, to leave to Python the start, an impossible sight, and
     making more room."""
-    used = listing.beliefs[listing.belief_count - 1].end
-    is_full = used + listing.state_count > listing.room or 2 * edges.count + 4 > edges.capacity
-    if source == START or is_full:
+    if source == START or not has_room(listing) or 2 * edges.count + 4 > edges.capacity:
         return NONE
     belief = listing.beliefs[source]
     rows = (belief.action * listing.sight_count + sight) * listing.state_count

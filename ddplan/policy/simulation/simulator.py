@@ -7,22 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ddplan.add.kernels.tables import NONE
 from ddplan.model import Model, ModelError
-from ddplan.model.tables import describe
 from ddplan.policy.base import Policy
-from ddplan.policy.simulation import kernels
-from ddplan.policy.simulation.drivers import Driver, driver_for
-from ddplan.policy.simulation.outcome import Simulation, Transition
+from ddplan.policy.simulation.drivers import driver_for
+from ddplan.policy.simulation.episodes import Episodes, run_episodes
+from ddplan.policy.simulation.outcome import Simulation
 from ddplan.policy.simulation.world import World
 
 NEGLIGIBLE_WEIGHT = 1e-7
 """Without a horizon, an episode ends when the steps still to come weigh this share of all."""
 MAX_EPISODES = 10**9
 _BATCH_SECONDS = 0.1
-_BATCH_CODES = 1 << 16
+_BATCH_CODES = 1 << 18
 """Few enough for a batch to stay in the processor's cache."""
-_STEPS_BETWEEN_PAUSES = 1 << 23
 
 
 def simulate(
@@ -67,16 +64,19 @@ def simulate(
     compiled.finish()
 
     seeds, done, size, interrupted = np.random.PCG64(seed), 0, 1, False
-    batches: list[tuple[Any, ...]] = []
+    width = len(compiled.variables) + len(compiled.model.actions) + len(compiled.terms) + 16
+    batches: list[Episodes] = []
     try:
         while done < episodes and not (batches and time.perf_counter() - began > time_limit):
             batch_began = time.perf_counter()
             count = min(size, episodes - done)
-            batch = _Batch(driver, seeds.random_raw(count), length, trajectories - done)
-            batches.append(batch.run(timed.discount))
+            streams = seeds.random_raw(count)
+            batches.append(
+                run_episodes(driver, streams, length, timed.discount, trajectories - done)
+            )
             done += count
             if time.perf_counter() - batch_began < _BATCH_SECONDS:
-                size = min(2 * size, 1 + _BATCH_CODES // (len(compiled.variables) + 8))
+                size = min(2 * size, 1 + _BATCH_CODES // width)
             if progress:
                 progress(done)
     except KeyboardInterrupt:
@@ -104,58 +104,3 @@ def _length(discount: float, horizon: int | None) -> int:
     if horizon is not None:
         return int(horizon)
     return math.ceil(math.log(NEGLIGIBLE_WEIGHT) / math.log(discount)) if discount else 1
-
-
-class _Batch:
-    def __init__(self, driver: Driver, seeds: Any, length: int, logged: int) -> None:
-        self._driver, self._world, self._length = driver, driver.world, length
-        self._episodes = np.zeros(len(seeds), kernels.EPISODE)
-        self._episodes["random"], self._episodes["weight"] = seeds, 1
-        self._episodes["step"] = self._episodes["action"] = NONE
-        machine = self._world.machine
-        machine.codes = np.zeros((len(seeds), machine.slot_count), np.int64)
-        machine.earned = np.zeros((len(seeds), machine.term_count))
-        machine.logged = min(max(logged, 0), len(seeds))
-        machine.logged_codes = np.empty((machine.logged, length, machine.slot_count + 1), np.int32)
-        machine.logged_rewards = np.empty((machine.logged, length))
-
-    def run(self, discount: float) -> tuple[Any, Any, int, int, list[list[Transition]]]:
-        """The returns, each term's total, the steps, the surprises and the trajectories."""
-        episodes, machine, driver = self._episodes, self._world.machine, self._driver
-        driver.begin(len(episodes))
-        stint = 1 + _STEPS_BETWEEN_PAUSES // len(episodes)  # Pauses give Ctrl-C its chance.
-        while True:
-            kernels.advance(
-                machine, driver.listing, driver.edges, episodes, self._length, discount, stint
-            )
-            unfinished = np.flatnonzero(episodes["status"] != kernels.FINISHED)
-            if not len(unfinished):
-                break
-            self._check_available(unfinished)
-            driver.serve(episodes, unfinished, machine.codes)
-        counts = int(episodes["step"].sum()), int(episodes["surprises"].sum())
-        logs = [self._trajectory(episode) for episode in range(machine.logged)]
-        return machine.earned.sum(1), machine.earned.sum(0), *counts, logs
-
-    def _check_available(self, unfinished: Any) -> None:
-        world = self._world
-        for episode in unfinished[self._episodes["status"][unfinished] == kernels.BARRED][:1]:
-            name = world.model.actions[self._episodes["action"][episode]].name
-            state = world.read(world.machine.codes[episode], world.model.states)
-            raise ModelError(f"the policy took {name!r}, which is not available{describe(state)}")
-
-    def _trajectory(self, episode: int) -> list[Transition]:
-        world, steps = self._world, self._episodes["step"][episode]
-        model, machine = world.model, world.machine
-        lines = machine.logged_codes[episode, :steps].tolist()
-        rewards = (model.sign * machine.logged_rewards[episode, :steps] + 0.0).tolist()
-        return [
-            Transition(
-                state=world.read(line, model.states),
-                action=model.actions[line[-1]].name,
-                reward=reward,
-                next_state=world.read(line[len(model.states) :], model.states),
-                observation=world.read(line, model.observations),
-            )
-            for line, reward in zip(lines, rewards, strict=True)
-        ]

@@ -36,13 +36,12 @@ class World:
             )
             for action in model.actions
         ]
-        programs.append(self._program(one, list(_start_tables(model)), []))
-        terminal = model.terminal_rewards if pays_terminal else ()
-        programs.append(self._program(one, [], [(TERMINAL_TERM, values) for values in terminal]))
+        terminal = [(TERMINAL_TERM, values) for values in model.terminal_rewards if pays_terminal]
+        programs.append(self._program(one, list(_start_tables(model)), terminal))
         machine.actions = np.array(programs, kernels.ACTION)
         machine.instructions = np.array(self._instructions, kernels.INSTRUCTION)
         machine.action_count, machine.variable_count = len(model.actions), len(model.states)
-        machine.slot_count, machine.term_count = len(self.variables), len(self.terms)
+        machine.slot_count = len(self.variables)
         machine.at_rest = self._lookup(_at_rest(model))
 
     def finish(self) -> None:
