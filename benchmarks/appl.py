@@ -14,12 +14,10 @@ class Evaluation(NamedTuple):
     """Of the whole process."""
 
 
-def pomdpeval(
-    model: Path, policy: Path, episodes: int, length: int, looks_ahead: bool = False
-) -> Evaluation:
-    """By default it looks one step ahead, which is another policy than that of the best vector."""
+def pomdpeval(model: Path, policy: Path, episodes: int, length: int) -> Evaluation:
+    """With its look-ahead off, since that would be another policy, and a slower one."""
     command = ["pomdpeval", "--simNum", episodes, "--simLen", length, "--srand", 1]
-    command += ["--lookahead", "yes" if looks_ahead else "no", "--policy-file", policy, model]
+    command += ["--lookahead", "no", "--policy-file", policy, model]
     began = time.perf_counter()
     ran = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
     seconds = time.perf_counter() - began

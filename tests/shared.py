@@ -18,5 +18,6 @@ def assert_overlaps_reference(result, name):
     with (MODELS / "values.tsv").open() as table:
         [row] = [row for row in csv.DictReader(table, delimiter="\t") if row["file"] == name]
     lower, upper = float(row["lower"]), float(row["upper"])
-    slack = (1e-8 if lower == upper else 1e-5) * abs(lower)
+    has_every_digit = lower == upper and len(row["lower"]) > 9
+    slack = (1e-8 if has_every_digit else 1e-5) * abs(lower)
     assert result.lower <= upper + slack and lower - slack <= result.upper

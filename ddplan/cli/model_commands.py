@@ -1,5 +1,6 @@
 """The commands on a model. Each calls the library and shows what it returns."""
 
+import dataclasses
 import enum
 import json
 import sys
@@ -101,11 +102,18 @@ def convert(
     output: Annotated[
         Path, typer.Argument(metavar="OUT", help="Ends in .spudd, .pomdp, .mdp or .pomdpx.")
     ],
+    discount: Annotated[float | None, option("G", "Replace the model's discount.")] = None,
+    drop_horizon: Annotated[
+        bool, typer.Option("--drop-horizon", help="Leave it out; only SPUDD can hold one.")
+    ] = False,
 ) -> None:
     """Write a model in another format, with the same value."""
     with reporting_errors():
         check_output(output, source)
-        ddplan.write_model(load(source), output)
+        model = load(source)
+        discount = model.discount if discount is None else discount
+        horizon = None if drop_horizon else model.horizon
+        ddplan.write_model(dataclasses.replace(model, discount=discount, horizon=horizon), output)
 
 
 def domains() -> None:

@@ -62,6 +62,16 @@ def test_a_converted_model_keeps_its_value(name):
     )
 
 
+def test_a_horizon_that_the_format_cannot_hold_is_refused_unless_dropped():
+    Path("m.dat").write_text(
+        "(variables (x a b)) action go x (SAMEx) endaction reward (1) horizon 3"
+    )
+    refused = run("convert m.dat m.mdp")
+    assert refused.exit_code == 2 and "horizon" in refused.stderr
+    assert run("convert m.dat m.mdp --drop-horizon --discount 0.5").exit_code == 0
+    assert json.loads(run("solve m.mdp --json").stdout)["lower"] == pytest.approx(2)
+
+
 def test_play_shows_beliefs_and_values_and_survives_mistakes():
     run("solve tiger --output p")
     ran = run("play tiger p", "left\nlft\n\ngrowl=LEFT\n:do lisen\n:do listen\nright\n:reset\n")

@@ -29,7 +29,7 @@ class Edges(Struct):
         super().__init__()
         self.clear()
 
-    def clear(self, capacity: int = 1 << 10) -> None:
+    def clear(self, capacity: int = 1 << 14) -> None:
         self.places, self.capacity, self.count = np.zeros(capacity, EDGE), capacity, 0
 
     def make_room(self, more: int) -> bool:

@@ -18,7 +18,7 @@ NEGLIGIBLE_WEIGHT = 1e-7
 """Without a horizon, an episode ends when the steps still to come weigh this share of all."""
 MAX_EPISODES = 10**9
 _BATCH_SECONDS = 0.1
-_BATCH_CODES = 1 << 18
+_BATCH_CODES = 1 << 17
 """Few enough for a batch to stay in the processor's cache."""
 
 
