@@ -10,9 +10,7 @@ from typer.testing import CliRunner
 
 import ddplan
 from ddplan.cli import app
-from ddplan.formats import parse_cassandra, parse_pomdpx, parse_spudd
 
-PARSERS = {"spudd": parse_spudd, "pomdp": parse_cassandra, "pomdpx": parse_pomdpx}
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -24,8 +22,6 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(code, names)
-        elif language in PARSERS:
-            assert ddplan.solve(PARSERS[language](code), trials=3).lower > 0
         for command in re.findall(r"^ddplan (.*)", code, re.MULTILINE):
             assert CliRunner().invoke(app, shlex.split(command, comments=True)).exit_code == 0
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
@@ -27,13 +28,14 @@ class Manager:
     """Wraps one `dd` manager, `bdd`, which owns the variables and every Boolean function.
 
     `backend` is "cudd" or "autoref"; by default the first, where it is installed. A manager lives
-    as long as any of its variables or diagrams does. Use it from one thread at a time.
+    as long as any of its variables or diagrams does. Threads that share one must hold its `lock`.
     """
 
     def __init__(self, backend: str | None = None) -> None:
         self.layout = Layout(backend)
         self.bdd = self.layout.bdd
         self.store = Store()
+        self.lock = threading.RLock()
         # Weak, like the handles: with no cycle, memory is freed as soon as the last user goes.
         self._variables: weakref.WeakValueDictionary[str, Variable] = weakref.WeakValueDictionary()
         _managers[id(self.bdd)] = self

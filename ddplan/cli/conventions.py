@@ -1,6 +1,9 @@
 """What the commands share: their arguments, their exit codes, and how they fail."""
 
 import contextlib
+import functools
+import gc
+import importlib
 import os
 import sys
 from collections.abc import Iterator
@@ -33,6 +36,15 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY", help="A file from solve --output.")]
 
 
+@functools.cache
+def import_library() -> None:
+    """numba makes so many objects that one pass of Python's collector over them can take longer
+    than a solve. They last as long as the process, so it is told to leave them be."""
+    importlib.import_module("ddplan.interop")
+    importlib.import_module("ddplan.planning")
+    gc.freeze()
+
+
 def load(source: str) -> "ddplan.Model":
     with contextlib.redirect_stdout(sys.stderr):  # A user's `print` is not part of the result.
         return ddplan.load(source)
@@ -50,6 +62,7 @@ def check_output(output: Path, *inputs: str | Path) -> None:
 @contextlib.contextmanager
 def reporting_errors() -> Iterator[None]:
     try:
+        import_library()
         yield
     except KeyboardInterrupt:
         print("ddplan: interrupted before there was a result", file=sys.stderr)

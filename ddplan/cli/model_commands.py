@@ -63,11 +63,10 @@ def solve(
         memory = None if memory_limit is None else ddplan.planning.parse_size(memory_limit)
         if output:
             check_output(output, source)
-        solve = ddplan.solve  # Brings in the kernels, which the clock does not count.
         began = time.perf_counter()
         with ddplan.add.memory_limit(memory):
             model = load(source)
-        result = solve(
+        result = ddplan.solve(
             model,
             precision=precision,
             relative_precision=relative_precision,

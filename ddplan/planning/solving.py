@@ -65,14 +65,15 @@ def solve(
         limits.default_memory_limit() if memory_limit is None else limits.parse_size(memory_limit)
     )
 
-    proved = model.manager.store.with_stack(lambda: Progress(model, target, load_seconds))
-    solver: Hsvi[Any] | Spudd[Any]
-    if model.is_pomdp:
-        solver = Hsvi(DiagramBeliefSpace(_without_distant_horizon(model, proved)), proved)
-    else:
-        solver = Spudd(DiagramDynamics(model), proved)
-    reason = limits.supervise(solver.run, model.manager, proved, time_limit, memory, progress)
-    policy = solver.policy()
+    with model.manager.lock:
+        proved = model.manager.store.with_stack(lambda: Progress(model, target, load_seconds))
+        solver: Hsvi[Any] | Spudd[Any]
+        if model.is_pomdp:
+            solver = Hsvi(DiagramBeliefSpace(_without_distant_horizon(model, proved)), proved)
+        else:
+            solver = Spudd(DiagramDynamics(model), proved)
+        reason = limits.supervise(solver.run, model.manager, proved, time_limit, memory, progress)
+        policy = solver.policy()
     proved.record()
     trace = proved.trace()
     seconds, lower, upper = trace[-1]

@@ -8,6 +8,7 @@ from ddplan.model import ImpossibleObservationError, Model
 from ddplan.model.diagrams.filtering import Filter
 from ddplan.model.diagrams.step import Steps
 from ddplan.model.model import Seen
+from ddplan.policy.locking import exclusive
 
 _REMEMBERED_NODES = 1 << 19
 _NODES_OF_AN_ENTRY = 16
@@ -20,21 +21,26 @@ class Belief(NamedTuple):
     diagram: Diagram
     steps_taken: int
 
+    @property
+    def model(self) -> Model:
+        return self.tracker.model
+
     def update(self, action: str, seen: Seen) -> "Belief":
         """The belief after an action, given the observations and the observed variables."""
         return self.tracker.update(self, action, seen)
 
+    @exclusive
     def marginal(self, variable: Variable | str) -> dict[Hashable, float]:
-        states = self.tracker.model.states
-        kept = self.tracker.model.variable(variable, states)
+        states = self.model.states
+        kept = self.model.variable(variable, states)
         chances = self.diagram.sum(x for x in states if x is not kept).to_numpy([kept])
         return dict(zip(kept.values, chances.tolist(), strict=True))
 
     def marginals(self) -> dict[str, dict[Hashable, float]]:
-        return {x.name: self.marginal(x) for x in self.tracker.model.states}
+        return {x.name: self.marginal(x) for x in self.model.states}
 
     def __repr__(self) -> str:
-        return f"<Belief of {self.tracker.model.name} after {self.steps_taken} steps>"
+        return f"<Belief of {self.model.name} after {self.steps_taken} steps>"
 
 
 class BeliefTracker:
@@ -45,7 +51,8 @@ class BeliefTracker:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.filter = Filter(Steps(model))
+        with model.manager.lock:
+            self.filter = Filter(Steps(model))
         self._recent: dict[tuple[object, ...], tuple[Diagram, bool]] = {}
         self._recent_nodes = 0
 
@@ -56,6 +63,7 @@ class BeliefTracker:
     def update(self, belief: Belief, action: str, seen: Seen) -> Belief:
         return self._checked(belief, self.model.action_index(action), seen)
 
+    @exclusive
     def recover(self, belief: Belief | None, action: int | None, seen: Seen) -> tuple[Belief, bool]:
         """The next belief, even if what was seen is impossible; and whether it was possible.
 

@@ -6,6 +6,7 @@ from ddplan.model import Model, ModelError
 from ddplan.model.representation import Assignment
 from ddplan.policy.base import Decision, Policy
 from ddplan.policy.iterates import Iterates
+from ddplan.policy.locking import exclusive
 
 
 class MdpPolicy(Policy):
@@ -18,18 +19,26 @@ class MdpPolicy(Policy):
     def __init__(self, model: Model, iterates: Iterates[Diagram] | None) -> None:
         super().__init__(model)
         self.iterates = iterates
-        self._action_diagram: tuple[Diagram, Diagram] | None = None
+        self._greedy: dict[Diagram, Diagram] = {}
 
+    @exclusive
     def action(self, state: Assignment, steps_to_go: int | None = None) -> str:
-        return self.decide(state, steps_to_go).action
+        if self.iterates is None:
+            return self.decide(state, steps_to_go).action
+        state = self.model.checked_sight(state, at_start=False)
+        return self.model.actions[int(self.action_diagram(steps_to_go).evaluate(state))].name
 
+    @exclusive
     def decide(self, state: Assignment, steps_to_go: int | None = None) -> Decision:
-        steps = self._steps(steps_to_go)
+        state, steps = self.model.checked_sight(state, at_start=False), self._steps(steps_to_go)
         values = self._dynamics.action_values_at(self._looks_at(steps), state)
         chosen = max(values, key=values.__getitem__)
+        if self.iterates is not None:  # So that a tie goes the same way everywhere.
+            chosen = self.model.action_index(self.action(state, steps_to_go))
         shift = self._shift(steps)
         return self._decision(chosen, {a: value + shift for a, value in values.items()})
 
+    @exclusive
     def value_diagram(self, steps_to_go: int | None = None) -> Diagram:
         """The value of every state; its cost, in a cost model. If the solve converged to a
         precision, each is within half of it of the optimal one."""
@@ -39,15 +48,17 @@ class MdpPolicy(Policy):
         [values] = self.iterates.nearest(steps)
         return (values + self._shift(steps)) * self.model.sign
 
+    @exclusive
     def action_diagram(self, steps_to_go: int | None = None) -> Diagram:
         """The action of every state, as its position in `model.actions`."""
         future = self._looks_at(self._steps(steps_to_go))
-        if self._action_diagram is None or self._action_diagram[0] is not future:
+        if future not in self._greedy:
             dynamics, actions = self._dynamics, range(len(self.model.actions))
             options = [dynamics.action_values(future, a) for a in actions]
-            self._action_diagram = future, add.argmax(options)
-        return self._action_diagram[1]
+            self._greedy[future] = add.argmax(options)
+        return self._greedy[future]
 
+    @exclusive
     def region(self, action: str, steps_to_go: int | None = None) -> Condition:
         """The states in which the policy takes `action`, as a `dd` function."""
         return self.action_diagram(steps_to_go).eq(self.model.action_index(action))

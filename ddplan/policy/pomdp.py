@@ -11,6 +11,7 @@ from ddplan.model.model import Seen
 from ddplan.policy.base import Decision, Policy
 from ddplan.policy.belief import Belief, BeliefTracker
 from ddplan.policy.iterates import Iterates
+from ddplan.policy.locking import exclusive
 
 _STAGES_KEPT_READY = 256
 
@@ -58,9 +59,11 @@ class PomdpPolicy(Policy):
         """The first belief, given the start values of any observed variables."""
         return self.tracker.start(seen)
 
+    @exclusive
     def action(self, belief: Belief) -> str:
         return self.model.actions[self._best(belief.diagram, self._steps_left(belief))[1]].name
 
+    @exclusive
     def decide(self, belief: Belief) -> Decision:
         """The action, with a lower bound on each action's value from one step of look-ahead."""
         steps, bayes, dynamics = self._steps_left(belief), self.tracker.filter, self._dynamics
@@ -73,12 +76,14 @@ class PomdpPolicy(Policy):
             values[action] = reward + dynamics.discount * future
         return self._decision(self._best(belief.diagram, steps)[1], values)
 
+    @exclusive
     def vectors(self, steps_to_go: int | None = None) -> list[AlphaVector]:
         steps = self._steps(steps_to_go, least=0)
         blind = [AlphaVector(a, values.below(steps)) for a, values in self.blind.items()]
         floor = self.model.manager.constant(self.model.value_range(steps)[0])
         return [*self.searched.get(steps, ()), *blind] or [AlphaVector(0, floor)]
 
+    @exclusive
     def mask(self, vector: AlphaVector, steps_to_go: int | None = None) -> Condition:
         """The states of which a vector says more than that any policy earns, as a `dd` function."""
         return vector.values > self.model.value_range(self._steps(steps_to_go, least=0))[0]

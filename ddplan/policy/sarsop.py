@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ddplan.model import ModelError
 from ddplan.policy.atomic import replacing
+from ddplan.policy.locking import exclusive
 from ddplan.policy.mdp import MdpPolicy
 from ddplan.policy.pomdp import PomdpPolicy
 
@@ -17,6 +18,7 @@ MAX_STATES = 1 << 24
 MAX_NUMBERS = 1 << 28
 
 
+@exclusive
 def export_sarsop_policy(policy: MdpPolicy | PomdpPolicy, path: str | os.PathLike[str]) -> None:
     """Write a stationary POMDP policy for `pomdpeval` and `pomdpsim`, as rewards.
 

@@ -19,6 +19,7 @@ from ddplan.model import Model, ModelError
 from ddplan.policy.atomic import replacing
 from ddplan.policy.fingerprint import fingerprint
 from ddplan.policy.iterates import Iterates
+from ddplan.policy.locking import exclusive
 from ddplan.policy.mdp import MdpPolicy
 from ddplan.policy.pomdp import AlphaVector, PomdpPolicy
 
@@ -27,6 +28,7 @@ VERSION = 1
 _DAMAGE = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError)
 
 
+@exclusive
 def save_policy(policy: MdpPolicy | PomdpPolicy, path: str | os.PathLike[str]) -> None:
     """Write the policy to one file, whole or not at all."""
     model = policy.model
@@ -64,7 +66,11 @@ def save_policy(policy: MdpPolicy | PomdpPolicy, path: str | os.PathLike[str]) -
 def load_policy(path: str | os.PathLike[str], model: Model) -> MdpPolicy | PomdpPolicy:
     """Read a policy for `model`. A file for any other model is refused, and no file runs code."""
     try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with (
+            model.manager.lock,
+            open(path, "rb") as file,
+            np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
+        ):
             header = json.loads(archive["header"].tobytes())
             _check_header(header, model)
             discount, horizon = header["solved"]["discount"], header["solved"]["horizon"]

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -104,3 +106,18 @@ def test_the_agent_of_an_mdp_is_shown_the_start_and_counts_down():
         agent.observe({"up0": False, "up1": True})
         actions.append(agent.act())
     assert actions == ["reboot0", "reboot0", "wait"] and agent.steps_to_go == 1
+
+
+def test_agents_on_many_threads_can_share_a_policy():
+    policy = ddplan.solve(ddplan.load("sysadmin:pomdp=true"), trials=3).policy
+
+    def episode(seed):
+        agent = ddplan.Agent(policy)
+        for answer in np.random.default_rng(seed).random(150) < 0.8:
+            agent.observe(bool(answer), action=f"ping{agent.steps_taken % 6}")
+            agent.act()
+        return agent.marginals()["up0"][True]
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(episode, range(16)))
+    assert together == pytest.approx([episode(seed) for seed in range(16)])

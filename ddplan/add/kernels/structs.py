@@ -24,13 +24,13 @@ class _PointerType(types.Type):  # type: ignore[misc]
 
 
 class _StructType(types.Type):  # type: ignore[misc]
-    def __init__(self, name: str, fields: dict[str, Any]) -> None:
-        self.fields = fields
+    def __init__(self, name: str, fields: dict[str, Any], fixed: set[str]) -> None:
+        self.fields, self.fixed = fields, fixed
         super().__init__(name)
 
 
 class Struct:
-    """Subclasses list their fields with `integer()` and `array(dtype)`."""
+    """Subclasses list their fields with `integer()`, `setting()` and `array(dtype)`."""
 
     _numba_type_: ClassVar[Any]
 
@@ -38,7 +38,9 @@ class Struct:
         fields = {name: field for name, field in vars(cls).items() if isinstance(field, _Field)}
         for position, field in enumerate(fields.values()):
             field.position = position
-        cls._numba_type_ = _StructType(cls.__name__, {n: f.type for n, f in fields.items()})
+        kinds = {name: field.type for name, field in fields.items()}
+        fixed = {name for name, field in fields.items() if field.is_fixed}
+        cls._numba_type_ = _StructType(cls.__name__, kinds, fixed)
 
     def __init__(self) -> None:
         header = np.zeros(len(self._numba_type_.fields), np.int64)
@@ -51,6 +53,9 @@ class _Field:
     position = 0
     type = types.int64
 
+    def __init__(self, is_fixed: bool) -> None:
+        self.is_fixed = is_fixed
+
     def __get__(self, struct: Struct, owner: object) -> Any:
         return struct._words[self.position]
 
@@ -60,6 +65,7 @@ class _Field:
 
 class _ArrayField(_Field):
     def __init__(self, dtype: Any) -> None:
+        super().__init__(is_fixed=True)
         self.type = _PointerType(numba.from_dtype(np.dtype(dtype)))
 
     def __get__(self, struct: Struct, owner: object) -> Any:
@@ -71,7 +77,12 @@ class _ArrayField(_Field):
 
 
 def integer() -> Any:
-    return _Field()
+    return _Field(is_fixed=False)
+
+
+def setting() -> Any:
+    """An integer that, like the address of an array, cannot change while a kernel runs."""
+    return _Field(is_fixed=True)
 
 
 def array(dtype: Any) -> Any:
@@ -114,7 +125,7 @@ def _field_address(builder: Any, kind: _StructType, struct: Any, name: str) -> A
 
 def _get_field(context: Any, builder: Any, kind: _StructType, struct: Any, name: str) -> Any:
     word = builder.load(_field_address(builder, kind, struct, name))
-    if isinstance(kind.fields[name], _PointerType):  # Only Python ever replaces an array.
+    if name in kind.fixed:  # So it may stay in a register.
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
     return word
 

@@ -11,7 +11,7 @@ A node is a leaf, which holds a number, or a decision on the bit at `level`. Inv
 import numpy as np
 
 from ddplan.add.kernels.jit import inline
-from ddplan.add.kernels.structs import Struct, array, integer
+from ddplan.add.kernels.structs import Struct, array, integer, setting
 
 LEAF = 2**31 - 1
 """The level of every leaf."""
@@ -44,7 +44,7 @@ class Tables(Struct):
 
     node_results = array(NODE_RESULT)  # Both caches are direct-mapped. No key is all zeros.
     number_results = array(NUMBER_RESULT)
-    cache_size = integer()  # A power of two.
+    cache_size = setting()  # A power of two.
     patience = integer()  # Results that one operation may compute before the caches must grow.
     work = integer()  # Results computed so far.
     work_limit = integer()

@@ -9,7 +9,6 @@ from ddplan import add
 from ddplan.add import Diagram, Scope, Substitution
 from ddplan.add.kernels import pointwise, reduction
 from ddplan.model.diagrams.step import Steps
-from ddplan.model.errors import ModelError
 from ddplan.model.model import Model
 from ddplan.model.representation import Assignment
 
@@ -84,15 +83,12 @@ class DiagramDynamics:
                 values,
                 [self.steps[a].regress(values) for a in range(len(actions))],
             )
-        try:
-            value_at = functools.cache(lambda f: f.evaluate(state))
-            return {
-                action: sum(map(value_at, self._terms[action])) + self.discount * value_at(future)
-                for action, future in enumerate(self._last_regressed[1])
-                if value_at(self._barriers[action]) == 0
-            }
-        except ValueError as error:
-            raise ModelError(f"in the state, {error}") from None
+        value_at = functools.cache(lambda f: f.evaluate(state))
+        return {
+            action: sum(map(value_at, self._terms[action])) + self.discount * value_at(future)
+            for action, future in enumerate(self._last_regressed[1])
+            if value_at(self._barriers[action]) == 0
+        }
 
     def to_diagram(self, f: Diagram) -> Diagram:
         return f

@@ -14,6 +14,7 @@ from ddplan.add import Diagram
 from ddplan.model import Model, ModelError
 from ddplan.model.diagrams.listing import TooLargeError
 from ddplan.policy.belief import BeliefTracker
+from ddplan.policy.locking import exclusive
 from ddplan.policy.mdp import MdpPolicy
 from ddplan.policy.pomdp import PomdpPolicy
 from ddplan.policy.simulation import kernels
@@ -68,7 +69,7 @@ class _BeliefGraph(Driver):
 
     def __init__(self, world: World, policy: PomdpPolicy, actions: NDArray[np.int64]) -> None:
         super().__init__(world)
-        self._policy, self._world_actions = policy, actions
+        self.model, self._policy, self._world_actions = policy.model, policy, actions
         variables = policy.model.sights(at_start=False)
         places = [world.place_of(x) for x in variables]
         sights = np.zeros(len(places), kernels.SIGHT)
@@ -85,8 +86,9 @@ class _BeliefGraph(Driver):
                 shares += [stride * code for code in codes]
             world.machine.sight_shares = np.array(shares, np.int64)
 
+    @exclusive
     def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
-        beliefs, model = self._beliefs, self._policy.model
+        beliefs, model = self._beliefs, self.model
         if beliefs.is_full:
             kept = np.union1d(batch.beliefs, [START])
             batch.beliefs[:] = kept.searchsorted(batch.beliefs)

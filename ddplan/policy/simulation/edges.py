@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import inline, kernel, records
-from ddplan.add.kernels.structs import Struct, array, integer
+from ddplan.add.kernels.structs import Struct, array, integer, setting
 from ddplan.add.kernels.tables import scramble
 
 START = 0
@@ -22,7 +22,7 @@ class Edges(Struct):
     """Open-addressed, and at most half full. An empty place has the target START."""
 
     places = array(EDGE)
-    capacity = integer()
+    capacity = setting()
     count = integer()
 
     def __init__(self) -> None:

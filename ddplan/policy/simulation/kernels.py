@@ -11,7 +11,7 @@ episode has a random stream of its own, so how they are batched makes no differe
 import numpy as np
 
 from ddplan.add.kernels.jit import inline, kernel
-from ddplan.add.kernels.structs import Struct, array, integer
+from ddplan.add.kernels.structs import Struct, array, integer, setting
 from ddplan.add.kernels.tables import NONE
 from ddplan.model.diagrams.lookup import OUTCOME
 from ddplan.policy.simulation.edges import START, Edges, find
@@ -32,23 +32,23 @@ class Machine(Struct):
     outcomes = array(OUTCOME)
     instructions = array(INSTRUCTION)
     actions = array(ACTION)  # Then one more, which draws the start and pays the terminal reward.
-    action_count = integer()
-    variable_count = integer()
-    slot_count = integer()
-    at_rest = integer()  # A lookup: whether no action can move or pay anything any more.
+    action_count = setting()
+    variable_count = setting()
+    slot_count = setting()
+    at_rest = setting()  # A lookup: whether no action can move or pay anything any more.
 
     choices = array(np.int64)  # Lookups of the action, by steps to go; the last serves for more.
-    choice_count = integer()  # If there are none, the edges of the belief graph choose.
+    choice_count = setting()  # If there are none, the edges of the belief graph choose.
     sights = array(SIGHT)
-    sight_count = integer()
+    sight_count = setting()
     sight_shares = array(np.int64)
 
 
 class Batch(Struct):
     """An array by something and episode has `size` entries for each something."""
 
-    size = integer()
-    length = integer()
+    size = setting()
+    length = setting()
     step = integer()  # NONE until the start has been drawn.
     codes = array(np.int32)  # By slot and episode.
     earned = array(np.float64)  # By term and episode.
@@ -65,7 +65,7 @@ class Batch(Struct):
     queue_lengths = array(np.int64)
     steps_taken = array(np.int64)  # By episode, once it has ended.
 
-    logged = integer()  # How many episodes go in the logs.
+    logged = setting()  # How many episodes go in the logs.
     logged_codes = array(np.int32)  # By episode and step: the slots, then the action.
     logged_rewards = array(np.float64)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ddplan.add.kernels.jit import kernel
 from ddplan.add.kernels.nodes import leaf_key
-from ddplan.add.kernels.structs import Struct, array, integer
+from ddplan.add.kernels.structs import Struct, array, integer, setting
 from ddplan.add.kernels.tables import NONE
 from ddplan.policy.simulation.edges import START, Edges, find
 
@@ -16,7 +16,7 @@ STAGE = np.dtype([("first", "i8"), ("count", "i8")])
 class Listing(Struct):
     """With `state_count` 0 it stands for no listing at all."""
 
-    state_count = integer()
+    state_count = setting()
     sight_count = integer()
     row_starts = array(np.int32)  # Into `step`, by action, sight and state.
     step = array(CHANCE)  # P(next state, sight | state, action).

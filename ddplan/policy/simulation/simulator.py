@@ -59,8 +59,11 @@ def simulate(
     timed = own.with_settings(discount, horizon)
     assert timed.discount is not None
     length = _length(timed.discount, timed.horizon)
-    compiled = World(world or own, pays_terminal=timed.horizon is not None)
-    driver = driver_for(policy, compiled, length)
+    world = world or own
+    with world.manager.lock:
+        compiled = World(world, pays_terminal=timed.horizon is not None)
+    with own.manager.lock:
+        driver = driver_for(policy, compiled, length)
     compiled.finish()
 
     seeds, done, size, interrupted = np.random.PCG64(seed), 0, 1, False
