@@ -16,7 +16,7 @@ T = TypeVar("T")
 _FIRST_CAPACITY = 1 << 12
 _MAX_CAPACITY = 1 << 30
 _FIRST_CACHE_SIZE = 1 << 14
-_GARBAGE_ALLOWANCE = 1 << 18
+_GARBAGE_ALLOWANCE = 1 << 17
 """Garbage is collected once there is this much of it, plus the size of the live nodes."""
 _PATIENCE = 2
 """The caches grow when one operation has computed this many results for each of their entries."""

@@ -50,7 +50,7 @@ class Agent:
     def belief(self) -> Belief:
         if not isinstance(self.policy, PomdpPolicy):
             raise ModelError("the agent of an MDP sees the state, and has no belief")
-        return self._known()  # type: ignore[no-any-return]
+        return self._known()
 
     def act(self) -> str:
         """The policy's action. Asking again gives the same one."""

@@ -74,7 +74,7 @@ class Stage(Generic[F]):
         self.expected_lower(rows, weights)
         self.expected_upper(rows, weights)
         estimates = self.table.items
-        return estimates["upper"][rows] - estimates["lower"][rows]  # type: ignore[no-any-return]
+        return estimates["upper"][rows] - estimates["lower"][rows]
 
     def best_plan(self, row: int) -> Plan[F]:
         return self.lower.plans[self.table.items["vector"][row]]

@@ -28,7 +28,7 @@ def _calculate(operator: int, x: float, y: float) -> float:
     if operator == DIVIDE:
         return x / y
     if operator == POWER:
-        return np.power(x, y)  # type: ignore[no-any-return]
+        return np.power(x, y)
     if operator == COIN:  # See `blend`. x weighs the high side and y the low.
         if x == 0 or y == 0:
             return 0.0 if x == 0 else 1.0

@@ -72,7 +72,7 @@ class Words:
     def field_counts(self, heads: Positions) -> Positions:
         """How many fields follow each head, as in `T: a : s`; one too many at most."""
         goes_on = [self._is_colon[heads + 1 + 2 * field] for field in range(MAX_FIELDS + 1)]
-        return np.logical_and.accumulate(goes_on).sum(axis=0)  # type: ignore[no-any-return]
+        return np.logical_and.accumulate(goes_on).sum(axis=0)
 
     def translate(self, positions: Positions, meaning: Callable[[str], int]) -> Positions:
         """The meaning of each of these words. A ValueError is reported at the first that has it."""

@@ -50,7 +50,8 @@ class DiagramPoints(_SerialSet):
 
     def set_action_bounds(self, bounds: Sequence[Diagram]) -> None:
         self._corners = add.maximum(*bounds)
-        self._bounds, self._bound_nodes = list(bounds), nodes_of(bounds)
+        self._held = list(bounds)  # Keeps their nodes from collection.
+        self._bound_nodes = nodes_of(bounds)
         self._entries.items["gain"] = math.nan
 
     def action_bounds(self, belief: int) -> list[float]:

@@ -54,7 +54,7 @@ def find(edges: Edges, source: int, sight: Any) -> np.record:
         edges.places[place].source != source or edges.places[place].sight != sight
     ):
         place = (place + 1) & (edges.capacity - 1)
-    return edges.places[place]  # type: ignore[no-any-return]
+    return edges.places[place]
 
 
 @kernel
