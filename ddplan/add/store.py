@@ -98,9 +98,9 @@ class Store:
     def _resize(self, capacity: int) -> None:
         store = self.tables
         # Each line leaves the tables valid, whenever Ctrl-C comes.
-        store.nodes = _extended(store.nodes, capacity)
+        store.nodes = extended(store.nodes, capacity)
         store.visited = np.empty(capacity, np.int32)
-        store.slots = _extended(store.slots, 2 * capacity)
+        store.slots = extended(store.slots, 2 * capacity)
         nodes.index_nodes(store, capacity)
 
     def _grow_caches(self) -> None:
@@ -131,7 +131,8 @@ class Store:
             raise
 
 
-def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:
+def extended(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """A copy, filled up with zeros. Bytes are copied, since a node's fields overlap."""
     longer = np.zeros(length, array.dtype)
     longer.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
     return longer

@@ -4,7 +4,6 @@ Each is a value iteration whose every step gives a true bound, so they can be re
 time, before the search and during it.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Generic
@@ -70,7 +69,7 @@ class InitialBounds(Generic[F]):
                 first = tuple(self.action_bounds(None))
             else:
                 first = (self._last,) * len(self._actions)
-            self._informed = ValueIteration(self._space, self._informed_backup, first)
+            self._informed = ValueIteration(self._space, self._informed_backup(), first)
         if not _wants(self._informed, tolerance) or _work_per_step(self._informed) > work:
             return False
         self._informed.step()
@@ -95,7 +94,6 @@ class InitialBounds(Generic[F]):
         space = self._space
         return lambda old: (space.action_values(old[0], action),)
 
-    @functools.cached_property
     def _informed_backup(self) -> Callable[[tuple[F, ...]], tuple[F, ...]]:
         space, actions = self._space, self._actions
         return lambda old: tuple(space.informed_backup(old, action) for action in actions)

@@ -1,12 +1,13 @@
 """The beliefs of a simulation's graph, by number, each with the policy's action."""
 
 import math
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add import Diagram
+from ddplan.add.store import extended
 from ddplan.model.diagrams import listing
 from ddplan.policy.belief import Belief
 from ddplan.policy.pomdp import PomdpPolicy
@@ -102,10 +103,7 @@ class ListedBeliefs:
         kept["start"], kept["end"] = kept["start"] - moves, kept["end"] - moves
         made.room = 2 * len(chances) + made.state_count + _ROOM
         made.belief_count, made.belief_room = len(kept), 2 * len(kept) + _ROOM // _NODES_OF_A_BELIEF
-        made.chances, made.beliefs = (
-            _extended(chances, made.room),
-            _extended(kept, made.belief_room),
-        )
+        made.chances, made.beliefs = extended(chances, made.room), extended(kept, made.belief_room)
 
     def number(self, belief: Belief) -> int:
         made = self.listing
@@ -121,9 +119,3 @@ class ListedBeliefs:
 
     def action(self, number: int) -> int:
         return int(self.listing.beliefs["action"][number])
-
-
-def _extended(array: NDArray[Any], length: int) -> NDArray[Any]:
-    longer = np.empty(length, array.dtype)
-    longer[: len(array)] = array
-    return longer

@@ -9,6 +9,7 @@ from ddplan import add
 from ddplan.add import Diagram, Variable
 from ddplan.model import Model, ModelError
 from ddplan.model.diagrams.lookup import Lookups, Place
+from ddplan.model.tables import conditionals
 from ddplan.policy.simulation import kernels
 
 TERMINAL_TERM = "terminal reward"
@@ -80,13 +81,8 @@ class World:
 def _start_tables(model: Model) -> Iterator[tuple[Variable, Diagram]]:
     """The start, by the chain rule, as the tables of a step."""
     for group, joint in model.start.items():
-        tables = []
-        joint = joint.rename({x: x.next for x in group})
-        for x in reversed(group):
-            earlier = joint.sum(x.next)
-            tables.append((x.next, add.where(earlier, joint / earlier, 1 / x.size)))
-            joint = earlier
-        yield from reversed(tables)
+        firsts = {x: x.next for x in group}
+        yield from conditionals(joint.rename(firsts), list(firsts.values()))
 
 
 def _at_rest(model: Model) -> Diagram:
