@@ -1,13 +1,47 @@
+"""`python -m benchmarks [NAME...]` runs sections of docs/benchmarks.md, and rewrites them."""
+
+import argparse
 import sys
+import time
 
-from benchmarks import loading, recorded, running_policies, unlisted
-from benchmarks.running import MODELS
+from benchmarks import large, loading, mdps, recorded, running_policies, unlisted
+from benchmarks.reporting import BenchmarkError, SkippedError, Verdict, markdown, rewrite
 
-benchmarks = [unlisted.relay_mdp, unlisted.relay_pomdp, running_policies.agent_step]
-if MODELS.is_dir():
-    benchmarks += [recorded.against_spudd, recorded.against_perseus]
-    benchmarks += [loading.loading, running_policies.against_pomdpeval]
-else:
-    print("../shared/models is absent, so the benchmarks on public models are skipped.\n")
-met = [benchmark() for benchmark in benchmarks]
-sys.exit(0 if all(met) else 1)
+SECTIONS = {
+    "peers": mdps.against_peers,
+    "representations": mdps.representations,
+    "spudd": recorded.against_spudd,
+    "large": large.converging,
+    "limits": large.at_limits,
+    "perseus": recorded.against_perseus,
+    "relay": unlisted.relay,
+    "loading": loading.loading,
+    "agent": running_policies.agent_step,
+    "simulator": running_policies.against_pomdpeval,
+}
+
+
+def passes(name: str) -> bool:
+    """A section that is skipped or fails keeps the figures that it had."""
+    print(f"## {name}\n", flush=True)
+    began = time.perf_counter()
+    try:
+        report = SECTIONS[name]()
+        print(f"{markdown(report)}\n\n({time.perf_counter() - began:.0f} s)\n", flush=True)
+        rewrite(name, report)
+    except SkippedError as reason:
+        print(f"Skipped: {reason}.\n")
+        return True
+    except BenchmarkError as error:
+        print(f"Failed: {error}.\n")
+        return False
+    return all(part.is_met for part in report if isinstance(part, Verdict))
+
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(SECTIONS)}; default all")
+names = parser.parse_args().names or SECTIONS
+if unknown := [name for name in names if name not in SECTIONS]:
+    parser.error(f"there is no section {unknown[0]!r}; expected one of {', '.join(SECTIONS)}")
+if failed := [name for name in names if not passes(name)]:
+    sys.exit(f"Missed or failed: {', '.join(failed)}")

@@ -4,7 +4,9 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks.running import MODELS, REPEATS, print_table, verdict
+from benchmarks.public import MODELS, models
+from benchmarks.reporting import Report, Verdict, table
+from benchmarks.running import REPEATS
 
 ANY_FILE_SECONDS = 5.0
 TARGET_SECONDS = {"cassandra/RockSample_7_8.pomdp.gz": 2.0, "pomdpx/RockSample_11_11.pomdpx": 2.0}
@@ -19,9 +21,9 @@ for path in sys.argv[1:]:
 """
 
 
-def loading() -> bool:
+def loading() -> Report:
     """A table of the files with targets of their own, and the slowest file of each folder."""
-    names = sorted(path.relative_to(MODELS).as_posix() for path in MODELS.glob("*/*"))
+    names = sorted(path.relative_to(MODELS).as_posix() for path in models().glob("*/*"))
     seconds = _median_seconds(names)
     for name in TARGET_SECONDS:  # Again, each as the first file of its process.
         seconds |= _median_seconds([name])
@@ -29,9 +31,11 @@ def loading() -> bool:
     targets = dict.fromkeys(names, ANY_FILE_SECONDS) | TARGET_SECONDS
     shown = sorted({*TARGET_SECONDS, *slowest.values()})
     rows = [[name, f"{seconds[name]:.2f}", f"{targets[name]:g}"] for name in shown]
-    print_table(["Model", "Loading, s", "Target, s"], rows)
     met = sum(seconds[name] < targets[name] for name in names)
-    return verdict(met == len(names), f"{met} of {len(names)} files load within their targets")
+    return [
+        table(["Model", "Loading, s", "Target, s"], rows),
+        Verdict(met == len(names), f"{met} of {len(names)} files load within their targets."),
+    ]
 
 
 def _median_seconds(names: list[str]) -> dict[str, float]:

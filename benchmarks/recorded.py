@@ -2,9 +2,10 @@
 
 from statistics import geometric_mean
 
-from benchmarks.running import MODELS, median_run, print_table, verdict
+from benchmarks.public import FACTORIES, mdp, models
+from benchmarks.reporting import Report, Verdict, table
+from benchmarks.running import median_run
 
-SPUDD_SECONDS = {"factory.dat": 1.8, "factory1.dat": 10.0, "factory3.dat": 18.5}
 PERSEUS_SECONDS_AND_VALUE = {
     "coffee3po.txt": (15.1, 9.259),
     "cppo3.txt": (4.8, 14.645),
@@ -13,30 +14,38 @@ PERSEUS_SECONDS_AND_VALUE = {
 }
 
 
-def against_spudd() -> bool:
+def against_spudd() -> Report:
     rows, ratios, peak = [], [], 0.0
-    for name, theirs in SPUDD_SECONDS.items():
-        run = median_run(MODELS / "spudd" / name, "--bellman-error", 0.1)
+    for name, (theirs, _, error) in FACTORIES.items():
+        run = median_run(mdp(name), "--bellman-error", error, representation="diagram")
         ratios.append(theirs / run.seconds)
         peak = max(peak, run.megabytes)
         figures = f"{theirs:g} {run.seconds:.3f} {ratios[-1]:.0f}x {run.megabytes:.0f}"
         rows.append([name, *figures.split()])
-    print_table(["Model", "SPUDD, s", "ddplan, s", "Ratio", "MB"], rows)
-    mean = geometric_mean(ratios)
-    return verdict(mean >= 8 and peak < 300, f"{mean:.0f}x SPUDD (target 8x, in under 300 MB)")
+    sentence = (
+        f"The geometric mean is {geometric_mean(ratios):.0f}x and the least {min(ratios):.0f}x "
+        "(target 15x on each, in under 300 MB)."
+    )
+    return [
+        table(["Model", "SPUDD, s", "ddplan, s", "Ratio", "MB"], rows),
+        Verdict(min(ratios) >= 15 and peak < 300, sentence),
+    ]
 
 
-def against_perseus() -> bool:
+def against_perseus() -> Report:
     rows, ratios = [], []
     for name, (theirs, value) in PERSEUS_SECONDS_AND_VALUE.items():
 
         def reaching(run, value=value):
             return run.first_time(lambda lower, _: lower >= value)
 
-        run = median_run(MODELS / "perseus" / name, "--time-limit", 4, key=reaching)
+        path = models() / "perseus" / name
+        run = median_run(path, "--time-limit", 4, key=reaching, representation="diagram")
         ratios.append(theirs / reaching(run))
         figures = f"{value:g} {theirs:g} {reaching(run):.2f} {ratios[-1]:.0f}x"
         rows.append([name, *figures.split(), "{lower:.2f}, {upper:.2f}".format(**run.result)])
-    print_table(["Model", "Value", "Perseus, s", "ddplan, s", "Ratio", "Bounds at 4 s"], rows)
     mean = geometric_mean(ratios) if all(ratios) else 0
-    return verdict(mean >= 5, f"{mean:.0f}x Symbolic Perseus (target 5x)")
+    return [
+        table(["Model", "Value", "Perseus, s", "ddplan, s", "Ratio", "Bounds at 4 s"], rows),
+        Verdict(mean >= 5, f"The geometric mean is {mean:.0f}x (target 5x)."),
+    ]

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import ddplan
 from benchmarks.appl import pomdpeval
-from benchmarks.running import MODELS, REPEATS, print_table, verdict
+from benchmarks.public import models
+from benchmarks.reporting import BenchmarkError, Report, SkippedError, Verdict, table
+from benchmarks.running import REPEATS
 
 NAMES = ("cassandra/TagAvoid.pomdp", "pomdpx/RockSample_7_8.pomdpx")
 EPISODES = (100_000, 3_000_000)
@@ -16,15 +18,14 @@ LENGTH = 100
 TRIALS = 500
 
 
-def against_pomdpeval() -> bool:
+def against_pomdpeval() -> Report:
     if not shutil.which("pomdpeval"):
-        print("APPL's pomdpeval is not on PATH, so the simulator is not compared with it.\n")
-        return True
-    rows, is_met = [], True
+        raise SkippedError("APPL's pomdpeval is not on PATH")
+    rows, met = [], 0
     with tempfile.TemporaryDirectory() as folder:
         for name in NAMES:
             saved, exported = Path(folder, "policy"), Path(folder, "policy.xml")
-            policy = ddplan.solve(ddplan.load(MODELS / name), trials=TRIALS).policy
+            policy = ddplan.solve(ddplan.load(models() / name), trials=TRIALS).policy
             ddplan.save_policy(policy, saved)
             ddplan.export_sarsop_policy(policy, exported)
             loading = _theirs(name, exported, episodes=10, length=1).seconds
@@ -34,19 +35,22 @@ def against_pomdpeval() -> bool:
                     _ours(name, saved, episodes),
                 )
                 if abs(ours.mean - theirs.mean) > 4 * (ours.stderr + theirs.stderr):
-                    raise SystemExit(f"on {name}, the means differ: {ours.mean}, {theirs.mean}")
+                    raise BenchmarkError(f"on {name}, the means differ: {ours.mean}, {theirs.mean}")
                 seconds = theirs.seconds - loading
                 figures = (
                     f"{episodes:,} {seconds:.2f} {ours.seconds:.2f} {seconds / ours.seconds:.1f}x"
                 )
                 means = f"{theirs.mean:.3f}, {ours.mean:.3f}"
                 rows.append([Path(name).name, *figures.split(), means])
-            is_met &= seconds >= 10 * ours.seconds
-    print_table(["Model", "Episodes", "pomdpeval, s", "ddplan, s", "Ratio", "Means"], rows)
-    return verdict(is_met, "10x pomdpeval on both models, in the longer run")
+            met += seconds >= 10 * ours.seconds
+    sentence = f"In the longer run, {met} of the {len(NAMES)} models reach the target of 10x."
+    return [
+        table(["Model", "Episodes", "pomdpeval, s", "ddplan, s", "Ratio", "Means"], rows),
+        Verdict(met == len(NAMES), sentence),
+    ]
 
 
-def agent_step() -> bool:
+def agent_step() -> Report:
     agent, steps = ddplan.Agent(ddplan.solve(ddplan.load("tiger")).policy), 100_000
     growls = random.Random(0).choices(["left", "right"], k=steps)
     began = time.perf_counter()
@@ -54,16 +58,16 @@ def agent_step() -> bool:
         agent.act()
         agent.observe(growl)
     micros = (time.perf_counter() - began) / steps * 1e6
-    return verdict(micros < 50, f"an agent's step on Tiger takes {micros:.1f} µs (target 50)")
+    return [Verdict(micros < 50, f"A step takes {micros:.1f} µs (target 50).")]
 
 
 def _theirs(name: str, policy: Path, episodes: int, length: int):
-    return _median(pomdpeval(MODELS / name, policy, episodes, length) for _ in range(REPEATS))
+    return _median(pomdpeval(models() / name, policy, episodes, length) for _ in range(REPEATS))
 
 
 def _ours(name: str, saved: Path, episodes: int):
     """From a fresh model each time, so that no run profits from the beliefs of another."""
-    policies = (ddplan.load_policy(saved, ddplan.load(MODELS / name)) for _ in range(REPEATS))
+    policies = (ddplan.load_policy(saved, ddplan.load(models() / name)) for _ in range(REPEATS))
     return _median(ddplan.simulate(p, episodes=episodes, horizon=LENGTH) for p in policies)
 
 

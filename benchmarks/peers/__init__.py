@@ -1,0 +1,1 @@
+"""The MDP solvers that ddplan runs beside. They use ddplan only to read a model's tables."""
