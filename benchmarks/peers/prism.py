@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from networkx import DiGraph
 
 from benchmarks.peers.tables import Table, changes, split_rewards, start_chances
-from ddplan.add import ANY, Diagram, Variable
+from ddplan.add import Diagram
 from ddplan.model import Model
 
 
@@ -58,20 +59,28 @@ def _commands(model: Model, table: Table) -> list[str]:
 
 
 def _reward_items(model: Model, f: Diagram) -> list[str]:
-    return [f"({guard}) : {value!r}" for guard, value in _guards(model, f - f.min())]
+    return [f"{guard} : {value!r}" for guard, value in _guards(model, f - f.min())]
 
 
 def _guards(model: Model, f: Diagram) -> Iterator[tuple[str, float]]:
     """Each value other than 0, with the condition under which the diagram takes it."""
-    support: list[Variable] = f.support
-    names = [f"x{model.states.index(x)}" for x in support]
+    names = {x.name: (f"x{i}", x) for i, x in enumerate(model.states)}
+
+    def condition(graph: DiGraph, node: int) -> str:
+        """Nested as the diagram is, so that paths share their tests."""
+        if "value" in graph.nodes[node]:
+            return "true" if graph.nodes[node]["value"] else "false"
+        name, x = names[graph.nodes[node]["variable"]]
+        cases = []
+        for _, child, values in graph.out_edges(node, data="values"):
+            if (rest := condition(graph, child)) != "false":
+                tests = (f"{name}={x.index(value)}" for value in values)
+                cases += [test if rest == "true" else f"{test} & {rest}" for test in tests]
+        return cases[0] if len(cases) == 1 else f"({' | '.join(cases)})"
+
     for value in f.leaves[f.leaves != 0].tolist():
-        paths, _ = model.manager.lift(f.eq(value)).to_entries(support, wildcards=True)
-        tests = (
-            " & ".join(f"{x}={code}" for x, code in zip(names, path, strict=True) if code != ANY)
-            for path in paths.tolist()
-        )
-        yield " | ".join(tests) or "true", value
+        graph = model.manager.lift(f.eq(value)).to_networkx()
+        yield condition(graph, graph.graph["root"]), value
 
 
 def _updates(name: str, chances: Sequence[float]) -> str:
