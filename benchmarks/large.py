@@ -24,7 +24,7 @@ def converging(seconds: float = 120, gigabytes: int = 8) -> Report:
     for name, source in [*((name, mdp(name)) for name in CONVERGING), ("maintenance", MAINTENANCE)]:
         one, two = (median_run(source, *limits, threads=threads) for threads in (1, 2))
         within.append(one.converged and one.seconds <= seconds and _fits(one, gigabytes))
-        alike.append(one.bounds == two.bounds)
+        alike.append(one.converged and one.bounds == two.bounds)
         gain = f"{one.seconds / two.seconds:.2f}x" if one.converged and two.converged else ""
         bounds = "{:.4f}, {:.4f}".format(*one.bounds)
         rows.append([name, bounds, _ending(one), f"{one.megabytes:,.0f}", _ending(two), gain])
@@ -32,7 +32,7 @@ def converging(seconds: float = 120, gigabytes: int = 8) -> Report:
     return [
         table(["Model", "Bounds", "One thread, s", "MB", "Two threads, s", "Gain"], rows),
         _on_all(within, f"converge on one thread within {seconds:g} s and {gigabytes} GB"),
-        _on_all(alike, "have identical bounds on one thread and on two"),
+        _on_all(alike, "converge to identical bounds on one thread and on two"),
     ]
 
 
