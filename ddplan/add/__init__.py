@@ -14,7 +14,7 @@ from ddplan.add.entries import TooManyEntriesError
 from ddplan.add.functions import argmax, maximum, minimum, product, total, where
 from ddplan.add.kernels.nodes import RESOLUTION
 from ddplan.add.kernels.sparse import ANY
-from ddplan.add.kernels.tables import HaltedError
+from ddplan.add.kernels.tables import HaltedError, OverBudgetError
 from ddplan.add.manager import Manager
 from ddplan.add.prepared import Scope, Substitution
 from ddplan.add.resources import memory_limit
@@ -28,6 +28,7 @@ __all__ = [
     "HaltedError",
     "Manager",
     "Operand",
+    "OverBudgetError",
     "Scope",
     "Substitution",
     "TooManyEntriesError",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ddplan.add.kernels import reduction, transfer
-from ddplan.add.kernels.tables import LEAF
+from ddplan.add.kernels.tables import LEAF, ONE
 from ddplan.add.layout import by_level
 from ddplan.add.prepared import Scope
 from ddplan.add.variable import Variable
@@ -28,14 +28,33 @@ def from_numpy(manager: Manager, values: ArrayLike, variables: list[Variable]) -
     if array.shape != (shape := tuple(variable.size for variable in variables)):
         names = ", ".join(variable.name for variable in variables)
         raise ValueError(f"an array over ({names}) has the shape {shape}, not {array.shape}")
-    array = array.transpose(axes)
-    levels: list[int] = []
-    for axis, encoding in enumerate(variables[axis].encoding for axis in axes):
-        levels += range(encoding.level, encoding.level + len(encoding.bits))
-        if encoding.has_spare_codes:
-            array = array.take(np.arange(1 << len(encoding.bits)), axis, mode="clip")
-    flat = np.require(array.ravel(), requirements=["C", "W"])
-    return manager.compute(transfer.read_values, flat, np.array(levels, np.int64), 0, 0)
+    return from_list(array.transpose(axes).ravel(), Scope(manager, variables))
+
+
+def from_list(
+    values: NDArray[Any], scope: Scope, care: Diagram | None = None, fill: float = 0.0
+) -> Diagram:
+    """`values` are for the assignments of `scope` where `care` is not zero, in the manager's order
+    of variables, the last changing fastest."""
+    ends = np.zeros(len(scope.manager.layout.owners), np.int64)
+    for encoding in (variable.encoding for variable in scope.variables):
+        end = encoding.level + len(encoding.bits)
+        ends[encoding.level : end] = end
+    flat = np.require(values, np.float64, requirements=["C", "W"])
+    places = scope.node, ONE if care is None else care.node
+    return scope.manager.compute(
+        transfer.read_values, flat, *places, fill, ends, np.zeros(1, np.int64)
+    )
+
+
+def to_list(
+    f: Diagram, scope: Scope, count: int, care: Diagram | None = None
+) -> NDArray[np.float64]:
+    """The inverse of `from_list`. `scope` covers `f` and `care`, and gives `count` assignments."""
+    values = np.empty(count)
+    places = scope.node, ONE if care is None else care.node
+    f.manager.store.run(transfer.write_values, f.node, *places, values, 0)
+    return values
 
 
 def to_numpy(f: Diagram, variables: list[Variable]) -> NDArray[np.float64]:
@@ -43,8 +62,8 @@ def to_numpy(f: Diagram, variables: list[Variable]) -> NDArray[np.float64]:
     scope = f.covering_scope(variables)
     if math.prod(variable.size for variable in variables) > MAX_ENTRIES:
         raise ValueError(f"the array would have more than {MAX_ENTRIES:,} entries")
-    array = np.empty([variables[axis].size for axis in axes])
-    f.manager.store.run(transfer.write_values, f.node, scope.node, array.reshape(-1), 0)
+    shape = [variables[axis].size for axis in axes]
+    array = to_list(f, scope, math.prod(shape)).reshape(shape)
     return array.transpose([axes.index(axis) for axis in range(len(axes))])
 
 

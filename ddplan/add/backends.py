@@ -5,6 +5,7 @@ them together from a reference cycle, such as a traceback.
 """
 
 import contextlib
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 import dd.autoref
@@ -50,3 +51,10 @@ def new_bdd(backend: str) -> Any:
     bdd = BACKENDS[backend]()
     bdd.configure(reordering=False)  # It would part dd's levels from the store's.
     return bdd
+
+
+def and_exists(f: Any, g: Any, bits: Collection[str]) -> Any:
+    """∃ bits: f ∧ g, in one pass where the backend has one."""
+    if isinstance(f, dd.autoref.Function):
+        return f.bdd.exist(bits, f & g)
+    return dd.cudd.and_exists(f, g, bits)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ddplan.add import arrays, conditions, entries, graphs
 from ddplan.add.conditions import Condition
-from ddplan.add.kernels import pointwise, reduction, transfer
+from ddplan.add.kernels import pointwise, reduction, substitution, transfer
 from ddplan.add.kernels.tables import LEAF, ONE, ZERO
 from ddplan.add.prepared import Scope, Substitution
 from ddplan.add.variable import Variable
@@ -45,12 +45,13 @@ class Diagram:
     numpy's, except that there is one zero, with no sign, and that zero times anything is zero.
     """
 
-    __slots__ = ("__weakref__", "manager", "node")
+    __slots__ = ("__weakref__", "_support", "manager", "node")
     __array_ufunc__ = None  # Makes `np.float64(2) * f` come here.
 
     def __init__(self, manager: Manager, node: int) -> None:
         self.manager = manager
         self.node = node
+        self._support: tuple[int, list[Variable]] = (-1, [])  # With the layout's version.
 
     __add__ = __radd__ = _arithmetic(pointwise.ADD)
     __mul__ = __rmul__ = _arithmetic(pointwise.MULTIPLY)
@@ -101,6 +102,11 @@ class Diagram:
         """Fix some variables, given as objects or by name."""
         fixed = {self.manager[variable]: value for variable, value in assignment.items()}
         return Substitution(self.manager, fix=fixed)(self)
+
+    def constrain(self, care: Diagram) -> Diagram:
+        """The same where `care` is not zero; elsewhere, the value at the nearest such assignment.
+        That makes a diagram about as small as the set that matters."""
+        return self.manager.compute(substitution.constrain, self.node, self.manager.lift(care).node)
 
     def rename(self, variables: Mapping[Any, Variable | str]) -> Diagram:
         """Put other variables, of the same sizes, in the place of some, all at once."""
@@ -199,9 +205,12 @@ class Diagram:
     @property
     def support(self) -> list[Variable]:
         """The variables that the value depends on, top first."""
-        owners = self.manager.layout.owners
-        levels = sorted(set(self._rows()["level"].tolist()))[:-1]
-        return [self.manager[name] for name in dict.fromkeys(owners[i].name for i in levels)]
+        layout = self.manager.layout
+        if self._support[0] != layout.version:
+            levels = sorted(set(self._rows()["level"].tolist()))[:-1]
+            names = dict.fromkeys(layout.owners[level].name for level in levels)
+            self._support = layout.version, [self.manager[name] for name in names]
+        return list(self._support[1])
 
     @property
     def leaves(self) -> NDArray[np.float64]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,11 @@ from ddplan.add import arrays, conditions, entries
 from ddplan.add.conditions import Condition
 from ddplan.add.diagram import Diagram, Operand
 from ddplan.add.kernels import nodes
-from ddplan.add.kernels.tables import LEAF
+from ddplan.add.kernels.tables import LEAF, HaltedError
 from ddplan.add.layout import Layout
 from ddplan.add.store import Store
 from ddplan.add.variable import Variable, suggestion
 
-_WORK_OF_A_CALL = 100
 _managers: weakref.WeakValueDictionary[int, Manager] = weakref.WeakValueDictionary()
 
 
@@ -115,13 +115,24 @@ class Manager:
         return entries.from_entries(self, encodings, codes, values, cases or {}, default)
 
     def copy_of(self, f: Diagram) -> Diagram:
-        """A diagram of another manager, whose variables have the same levels and sizes here."""
-        for variable in f.support:
-            own = self[variable.name]
-            if (own.encoding.level, own.size) != (variable.encoding.level, variable.size):
-                raise ValueError(f"the two managers lay {variable.name!r} out differently")
-        rows, [root] = f.manager.store.export([f.node])
-        return self.hold(int(self.store.load(rows)[root]))
+        """A diagram of another manager, whose variables have the same names and sizes here."""
+        return self.copies_of([f])[0]
+
+    def copies_of(self, diagrams: Sequence[Diagram]) -> list[Diagram]:
+        """Like `copy_of`, for several diagrams of one manager."""
+        if not diagrams or (source := diagrams[0].manager) is self:
+            return list(diagrams)
+        rows, roots = source.store.export([f.node for f in diagrams])
+        decisions = rows["level"] != LEAF
+        levels = np.zeros(len(source.layout.owners), np.int64)
+        for level in np.flatnonzero(np.bincount(rows["level"][decisions])).tolist():
+            theirs = source.layout.owners[level]
+            ours = self[theirs.name].encoding
+            if len(ours.values) != len(theirs.values):
+                raise ValueError(f"the two managers lay {ours.name!r} out differently")
+            levels[level] = ours.level + level - theirs.level
+        rows["level"][decisions] = levels[rows["level"][decisions]]
+        return [self.hold(node) for node in self.store.load(rows)[roots].tolist()]
 
     def reorder(self, order: Sequence[Variable | str] | None = None) -> None:
         """Move these variables to the top, in this order; or, given none, let `dd` sift.
@@ -154,7 +165,24 @@ class Manager:
     @property
     def work(self) -> int:
         """A clock that is the same on every run, in results that the kernels have computed."""
-        return int(self.store.tables.work) + _WORK_OF_A_CALL * self.store.calls
+        return int(self.store.tables.work)
+
+    @contextlib.contextmanager
+    def budget(self, work: float) -> Iterator[None]:
+        """Within the block, an operation raises `OverBudgetError` once this much `work` is done."""
+        tables = self.store.tables
+        outer = tables.budget
+        tables.budget = int(min(outer, tables.work + work))
+        try:
+            yield
+        finally:
+            tables.budget = outer
+
+    def checkpoint(self, work: float = 0) -> None:
+        """For computing that is done outside the store: count its `work`, and heed `halt`."""
+        self.store.tables.work += int(work)
+        if self.store.tables.halted:
+            raise HaltedError
 
     def halt(self) -> None:
         """From any thread, make operations raise `HaltedError` until `resume` is called."""

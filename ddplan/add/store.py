@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ddplan.add import resources
 from ddplan.add.kernels import nodes, tables, transfer
-from ddplan.add.kernels.tables import CacheFullError, HaltedError, StoreFullError
+from ddplan.add.kernels.tables import CacheFullError, HaltedError, OverBudgetError, StoreFullError
 
 T = TypeVar("T")
 
@@ -18,6 +18,7 @@ _MAX_CAPACITY = 1 << 30
 _FIRST_CACHE_SIZE = 1 << 14
 _GARBAGE_ALLOWANCE = 1 << 17
 """Garbage is collected once there is this much of it, plus the size of the live nodes."""
+_WORK_OF_A_CALL = 100
 _PATIENCE = 2
 """The caches grow when one operation has computed this many results for each of their entries."""
 _NODE_BYTES = tables.NODE.itemsize + 2 * 4 + 4  # With its two slots and its place in `visited`.
@@ -35,7 +36,6 @@ class Store:
         self.handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.pinned: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self.bits = 0
-        self.calls = 0
         self.tables = tables.Tables()
         self.tables.nodes = np.zeros(2, tables.NODE)
         self.tables.nodes["level"] = tables.LEAF
@@ -43,6 +43,7 @@ class Store:
         self.tables.slots = np.zeros(0, np.uint32)
         self.tables.used = self.tables.fresh = 2
         self.tables.recycled = tables.NONE
+        self.tables.budget = 1 << 62
         self._resize(_FIRST_CAPACITY)
         self._resize_caches(_FIRST_CACHE_SIZE)
         self._collect_at = _GARBAGE_ALLOWANCE
@@ -51,16 +52,17 @@ class Store:
         if self.bits > resources.SHALLOW_BITS and not resources.stack_holds(self.bits):
             return self.with_stack(lambda: self.run(kernel, *arguments))
         store = self.tables
-        self.calls += 1
+        store.work += _WORK_OF_A_CALL
         if store.used > self._collect_at:
             self.collect()
         collected = False
-        while not store.halted:
-            store.work_limit = store.work + store.patience
+        while not store.halted and store.work <= store.budget:
+            store.work_limit = min(store.work + store.patience, store.budget)
             try:
                 return kernel(store, *arguments)
             except CacheFullError:
-                self._grow_caches()
+                if store.work <= store.budget:
+                    self._grow_caches()
             except StoreFullError:
                 # Growing keeps the caches, so that the kernel resumes about where it stopped.
                 room = 2 * store.capacity
@@ -71,7 +73,7 @@ class Store:
                 else:
                     self.collect()
                     collected = True
-        raise HaltedError
+        raise HaltedError if store.halted else OverBudgetError
 
     def collect(self) -> None:
         if not resources.stack_holds(self.bits):

@@ -26,6 +26,7 @@ from ddplan.cli.conventions import (
 class Representation(enum.StrEnum):
     AUTO = "auto"
     DIAGRAM = "diagram"
+    ARRAY = "array"
 
 
 def solve(
@@ -52,8 +53,14 @@ def solve(
     representation: Annotated[
         Representation, typer.Option(help="What the solver computes on.")
     ] = Representation.AUTO,
+    all_states: Annotated[
+        bool, typer.Option("--all-states", help="Solve for unreachable states too.")
+    ] = False,
+    skip_reduction: Annotated[
+        list[str] | None, option("NAME", "irrelevant, transient, reachability or observed.")
+    ] = None,
     threads: Annotated[
-        int | None, option("N", "The most threads to compute on. Diagrams take one.", min=1)
+        int | None, option("N", "The most threads to compute on (default: every core).", min=1)
     ] = None,
     output: Annotated[Path | None, option("POLICY", "Write the policy to this file.")] = None,
     as_json: AsJson = False,
@@ -77,6 +84,9 @@ def solve(
             horizon=horizon,
             discount=discount,
             representation=representation.value,
+            all_states=all_states,
+            skip_reductions=skip_reduction or (),
+            threads=threads,
             progress=show,
             load_seconds=time.perf_counter() - began,
         )

@@ -3,7 +3,7 @@
 import functools
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -39,6 +39,24 @@ class Action:
     available: Condition | None = field(repr=False)
     """The states in which it may be taken; None for all."""
 
+    def outcomes_behind(
+        self, wanted: Container[Variable], current: Mapping[Variable, Variable]
+    ) -> dict[Variable, Diagram]:
+        """The tables of the `wanted` outcomes and of those that they read, still in order, and
+        `without_kept`. `current` maps each primed variable to its state variable."""
+        found: dict[Variable, Diagram] = {}
+        read: set[Variable] = set()
+        for outcome, table in reversed([*self.tables.items()]):
+            if outcome in wanted or outcome in read:
+                found[outcome] = self.without_kept(table, current)
+                read.update(table.support)
+        return dict(reversed(found.items()))
+
+    def without_kept(self, f: Diagram, current: Mapping[Variable, Variable]) -> Diagram:
+        """The next value of a variable that the action leaves alone is its current one."""
+        kept = {x: current[x] for x in f.support if x in current and x not in self.tables}
+        return f.rename(kept) if kept else f
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -57,6 +75,8 @@ class Model:
     horizon: int | None
     tolerance: float | None = None
     """The Bellman error that the model's file asks for."""
+    transient: tuple[Variable, ...] = ()
+    """Only in a reduced model: outcomes that are summed out within the step that draws them."""
 
     def __post_init__(self) -> None:
         check_settings(self.discount, self.horizon, self.tolerance)
@@ -134,6 +154,12 @@ class Model:
             return {x: x.values[x.index(value)] for x, value in values.items()}
         except (TypeError, ValueError) as error:
             raise ModelError(str(error)) from None
+
+    def stakes(self) -> list[Diagram]:
+        """Each distinct reward, and each limit on where an action may be taken."""
+        regions = dict.fromkeys(a.available for a in self.actions if a.available is not None)
+        rewards = dict.fromkeys(term.values for a in self.actions for term in a.rewards)
+        return [*rewards, *self.terminal_rewards, *map(self.manager.indicator, regions)]
 
     def value_range(self, steps: int | None) -> tuple[float, float]:
         """Bounds on what any policy earns from any state, in `steps` steps or for ever."""

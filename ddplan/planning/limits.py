@@ -6,10 +6,13 @@ watches it, and halts the kernels when a limit is reached, even in the middle of
 
 import concurrent.futures
 import math
+import os
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import psutil
+import threadpoolctl
 
 from ddplan.add import HaltedError, Manager, resources
 from ddplan.model import ModelError
@@ -19,6 +22,7 @@ from ddplan.policy.progress import Progress
 _WATCH_SECONDS = 0.05
 _SHARE_OF_FREE_MEMORY = 0.8
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
+_LIBRARIES = threadpoolctl.ThreadpoolController()
 
 
 def parse_size(size: int | float | str) -> int:
@@ -33,6 +37,15 @@ def parse_size(size: int | float | str) -> int:
 def default_memory_limit() -> int:
     free = psutil.virtual_memory().available
     return resources.memory_in_use() + int(_SHARE_OF_FREE_MEMORY * free)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The solvers split their own work. BLAS's threads would be extra, and change rounding."""
+    return _LIBRARIES.limit(limits=1, user_api="blas")
 
 
 def supervise(

@@ -1,21 +1,22 @@
 """From a model to a result."""
 
-import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any, Literal
+import numbers
+import typing
+from collections.abc import Callable, Collection
 
+from ddplan.add.variable import suggestion
 from ddplan.model import Model, ModelError
-from ddplan.model.diagrams import DiagramBeliefSpace, DiagramDynamics
+from ddplan.model.reduction import check_reductions
 from ddplan.planning import limits
+from ddplan.planning.mdps import MdpSolve
+from ddplan.planning.pomdps import PomdpSolve
+from ddplan.planning.request import Representation, Request
 from ddplan.policy import Result, Status
 from ddplan.policy.progress import Progress, Target
-from ddplan.spudd import Spudd
-from ddplan.symbolic_hsvi import Hsvi
 
 DEFAULT_PRECISION = 1e-3
 DEFAULT_HSVI_SECONDS = 60.0
-_NEGLIGIBLE_WEIGHT = 2.0**-60
 
 
 def solve(
@@ -29,7 +30,10 @@ def solve(
     memory_limit: int | str | None = None,
     horizon: int | None = None,
     discount: float | None = None,
-    representation: Literal["auto", "diagram", "array"] = "auto",
+    representation: Representation = "auto",
+    all_states: bool = False,
+    skip_reductions: Collection[str] = (),
+    threads: int | None = None,
     progress: Callable[[Status], object] | None = None,
     load_seconds: float = 0.0,
 ) -> Result:
@@ -42,13 +46,19 @@ def solve(
     the process would outgrow `memory_limit`; and on Ctrl-C. The bounds are true in every case.
 
     `horizon` and `discount` replace the model's. `progress` is called about 20 times a second.
+
+    The model is reduced first. An MDP's policy then covers the states that can be reached from the
+    start, unless `all_states` is set. `skip_reductions` may name "irrelevant", "transient",
+    "reachability" and "observed". `threads`, by default one a core, never changes the answer.
     """
     if not isinstance(model, Model):
         raise TypeError("expected a Model, from `ddplan.load(...)` or a builder's `build()`")
-    if representation not in ("auto", "diagram"):
-        raise ModelError(
-            f"the representation is 'auto' or 'diagram'; there is no {representation!r}"
-        )
+    if representation not in (known := typing.get_args(Representation)):
+        hint = suggestion(representation, known)
+        raise ModelError(f"there is no representation {representation!r}{hint}")
+    check_reductions(skip_reductions)
+    if threads is not None and not (isinstance(threads, numbers.Integral) and threads >= 1):
+        raise ModelError(f"the number of threads must be 1 or more, not {threads!r}")
     _check_not_negative(
         precision=precision,
         relative_precision=relative_precision,
@@ -65,14 +75,13 @@ def solve(
         limits.default_memory_limit() if memory_limit is None else limits.parse_size(memory_limit)
     )
 
-    with model.manager.lock:
+    skipped = frozenset([*skip_reductions, *["reachability"] * all_states])
+    request = Request(representation, skipped, threads or limits.usable_cores(), time_limit)
+
+    with model.manager.lock, limits.one_blas_thread():
         proved = model.manager.store.with_stack(lambda: Progress(model, target, load_seconds))
-        solver: Hsvi[Any] | Spudd[Any]
-        if model.is_pomdp:
-            solver = Hsvi(DiagramBeliefSpace(_without_distant_horizon(model, proved)), proved)
-        else:
-            solver = Spudd(DiagramDynamics(model), proved)
-        reason = limits.supervise(solver.run, model.manager, proved, time_limit, memory, progress)
+        solver = (PomdpSolve if model.is_pomdp else MdpSolve)(model, request, proved)
+        reason = limits.supervise(solver.run, solver.manager, proved, time_limit, memory, progress)
         policy = solver.policy()
     proved.record()
     trace = proved.trace()
@@ -80,7 +89,7 @@ def solve(
     policy.declared, policy.bounds = declared, (lower, upper)
     return Result(
         solver="hsvi" if model.is_pomdp else "spudd",
-        representation=DiagramDynamics.name,
+        representation=solver.representation,
         objective=model.objective,
         lower=lower,
         upper=upper,
@@ -109,12 +118,3 @@ def _completed(target: Target, model: Model) -> Target:
     if model.tolerance is not None and not model.is_pomdp and model.horizon is None:
         return Target(bellman_error=model.tolerance)
     return Target(precision=DEFAULT_PRECISION)
-
-
-def _without_distant_horizon(model: Model, progress: Progress) -> Model:
-    """A horizon that the discount hides is dropped, so that all steps share their bounds."""
-    assert model.discount is not None
-    if not model.horizon or (weight := model.discount**model.horizon) > _NEGLIGIBLE_WEIGHT:
-        return model
-    progress.truncation = weight * sum(map(abs, (*model.value_range(None), *model.value_range(0))))
-    return dataclasses.replace(model, horizon=None)

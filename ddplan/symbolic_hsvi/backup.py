@@ -43,23 +43,25 @@ def back_up_lower(graph: BeliefGraph[F], node: Node[F], widens: bool) -> bool:
     """
     space, stage, after = graph.space, node.stage, graph.after(node.stage)
     known = stage.expected_lower(np.array([node.row]), _CERTAIN)
-    best_value, best_action = known + space.resolution * abs(known), None
+    needed = known + space.resolution * abs(known)
+    best_value, best_action = -np.inf, None
     uppers = node.action_uppers
     actions = {stage.best_plan(node.row).action, *node.edges}
     if widens and (rest := [a for a in range(len(uppers)) if a not in actions]):
         actions.add(max(rest, key=uppers.__getitem__))
     for action in sorted(actions, key=uppers.__getitem__, reverse=True):
-        if uppers[action] <= best_value:
+        if uppers[action] <= max(best_value, needed):
             break
         edge = graph.edge(node, action)
         value = edge.reward + space.discount * after.expected_lower(edge.rows, edge.chances)
         if value > best_value:
             best_value, best_action = value, action
-    if best_action is None:
+    # The backup tells apart the beliefs in a lump, so it may gain more than was foreseen.
+    if best_action is None or (best_value <= needed and not node.edges[best_action].lumps):
         return False
-    followed = [after.best_plan(row) for row in node.edges[best_action].rows.tolist()]
+    followed = after.best_plans(node.edges[best_action].rows)
     vectors, floors = [plan.values for plan in followed], (stage.floor, after.floor)
     values = space.vector_backup(node.belief, best_action, vectors, floors)
     follows = tuple(dict.fromkeys(followed))
     stage.add_plan(Plan(best_action, values, stage.steps, node.belief, follows), node.row)
-    return stage.expected_lower(np.array([node.row]), _CERTAIN) > known
+    return stage.expected_lower(np.array([node.row]), _CERTAIN) > needed

@@ -7,14 +7,18 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.model.belief_space import ESTIMATE, BeliefSpace, Branches
 from ddplan.model.growing import GrowingArray
-from ddplan.model.representation import ESTIMATE, BeliefSpace, Branches, F
+from ddplan.model.representation import F
 from ddplan.symbolic_hsvi.initial import InitialBounds
 from ddplan.symbolic_hsvi.lower import LowerBound, Plan
 from ddplan.symbolic_hsvi.upper import UpperBound
 
 _PRUNING_GROWTH = 1.25
 _PRUNING_SLACK = 16
+_FIRST_WIDTH = 32
+"""How many observations an edge tells apart until a trial wants one of the rest."""
+_UNKNOWN = (-math.inf, -1, 0, math.inf, math.nan, -1, 0)
 
 
 class Edge(NamedTuple):
@@ -27,6 +31,9 @@ class Edge(NamedTuple):
     chance_of_staying: float
     """Of coming back to the same belief, in the same stage."""
     chances_of_leaving: Floats
+    lumps: int
+    """See `Branches`."""
+    width: int
 
 
 @dataclass(eq=False)
@@ -58,8 +65,7 @@ class Stage(Generic[F]):
 
     def row(self, belief: int) -> int:
         if belief not in self.rows:
-            unknown = (belief, -math.inf, -1, 0, math.inf, math.nan, -1, 0)
-            self.rows[belief] = self.table.append(unknown)
+            self.rows[belief] = self.table.append((belief, *_UNKNOWN))
         return self.rows[belief]
 
     def expected_lower(self, rows: Integers, chances: Floats) -> float:
@@ -76,10 +82,13 @@ class Stage(Generic[F]):
         estimates = self.table.items
         return estimates["upper"][rows] - estimates["lower"][rows]
 
-    def best_plan(self, row: int) -> Plan[F]:
+    def best_plan(self, row: int) -> Plan:
         return self.lower.plans[self.table.items["vector"][row]]
 
-    def add_plan(self, plan: Plan[F], row: int) -> None:
+    def best_plans(self, rows: Integers) -> list[Plan]:
+        return [self.lower.plans[serial] for serial in self.table.items["vector"][rows].tolist()]
+
+    def add_plan(self, plan: Plan, row: int) -> None:
         self.lower.add(plan, rival=self.table.items["vector"][row])
         if len(self.lower.active) > self._vector_limit:
             self.lower.prune(self.table.items, np.array(list(self.visited), np.int64))
@@ -133,23 +142,31 @@ class BeliefGraph(Generic[F]):
         return node
 
     def edge(self, node: Node[F], action: int) -> Edge:
-        if action not in node.edges:
-            after = self.after(node.stage)
-            rows, chances = self.enter(after, self.space.successors(node.belief, action))
-            staying, leaving = 0.0, chances
-            if after is node.stage and node.row in rows.tolist():
-                leaving = np.where(rows == node.row, 0.0, chances)
-                staying = 1 - float(leaving.sum())
-            reward = self.space.expected_reward(node.belief, action)
-            node.edges[action] = Edge(reward, rows, chances, staying, leaving)
-        return node.edges[action]
+        return node.edges.get(action) or self._expand(node, action, _FIRST_WIDTH)
+
+    def widen(self, node: Node[F], action: int) -> Edge:
+        """Take the likeliest beliefs out of an edge's lumps."""
+        return self._expand(node, action, 2 * node.edges[action].width)
 
     def enter(self, stage: Stage[F], branches: Branches) -> tuple[Integers, Floats]:
         return np.array([stage.row(b) for b in branches.beliefs], np.int64), branches.probabilities
 
+    def _expand(self, node: Node[F], action: int, width: int) -> Edge:
+        after = self.after(node.stage)
+        branches = self.space.successors(node.belief, action, width)
+        rows, chances = self.enter(after, branches)
+        staying, leaving = 0.0, chances
+        if after is node.stage and node.belief in branches.beliefs:
+            leaving = np.where(rows == node.row, 0.0, chances)
+            staying = 1 - float(leaving.sum())
+        reward = self.space.expected_reward(node.belief, action)
+        node.edges[action] = Edge(reward, rows, chances, staying, leaving, branches.lumps, width)
+        return node.edges[action]
+
     def _give_initial_bounds(self, stage: Stage[F]) -> None:
         stage.upper.set_action_bounds(self._initial.action_bounds(stage.steps), stage.table.items)
-        blind = self._initial.blind.items()
+        actions = range(len(self.space.model.actions))
+        values = (self._initial.blind(action).below(stage.steps) for action in actions)
         stage.lower.set_blind(
-            Plan(a, values.below(stage.steps), stage.steps) for a, values in blind
+            Plan(action, self.space.vector(f), stage.steps) for action, f in enumerate(values)
         )

@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable
 from typing import Generic
 
-from ddplan.model.representation import BeliefSpace, F
+from ddplan.model.belief_space import BeliefSpace
+from ddplan.model.representation import F
 from ddplan.policy.iterates import Iterates
 from ddplan.spudd import ValueIteration
 
@@ -29,9 +30,8 @@ class InitialBounds(Generic[F]):
         self.size = 0.0
         """The size of the values that those were extrapolated from."""
 
-    @property
-    def blind(self) -> dict[int, Iterates[F]]:
-        return {action: iteration.iterates for action, iteration in enumerate(self._blind)}
+    def blind(self, action: int) -> Iterates[F]:
+        return self._blind[action].iterates
 
     def refine(self, tolerance: float) -> bool:
         """Take one step towards having the MDP and the blind policies within `tolerance` of their
@@ -61,15 +61,13 @@ class InitialBounds(Generic[F]):
         """Take one step of the fast informed bound, if it wants one and `work` should cover it."""
         model = self._space.model
         if self._informed is None:
-            # It backs up each action's vector for each observation, where the MDP backs up one.
-            sights = math.prod(x.size for x in (*model.observations, *model.observed))
-            if sights * len(self._actions) * _work_per_step(self._mdp) > work:
+            if self._space.informed_work(_work_per_step(self._mdp)) > work:
                 return False
             if model.horizon is None:
                 first = tuple(self.action_bounds(None))
             else:
                 first = (self._last,) * len(self._actions)
-            self._informed = ValueIteration(self._space, self._informed_backup(), first)
+            self._informed = ValueIteration(self._space, self._space.informed_backup, first)
         if not _wants(self._informed, tolerance) or _work_per_step(self._informed) > work:
             return False
         self._informed.step()
@@ -93,10 +91,6 @@ class InitialBounds(Generic[F]):
     def _repeating(self, action: int) -> Callable[[tuple[F, ...]], tuple[F, ...]]:
         space = self._space
         return lambda old: (space.action_values(old[0], action),)
-
-    def _informed_backup(self) -> Callable[[tuple[F, ...]], tuple[F, ...]]:
-        space, actions = self._space, self._actions
-        return lambda old: tuple(space.informed_backup(old, action) for action in actions)
 
 
 def _wants(iteration: ValueIteration[F], tolerance: float) -> bool:

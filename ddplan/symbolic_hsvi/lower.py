@@ -2,41 +2,41 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic
+from typing import Any
 
 import numpy as np
 
 from ddplan.add.kernels.jit import Integers
-from ddplan.model.representation import BeliefSpace, Estimates, F
+from ddplan.model.belief_space import BeliefSpace, Estimates, Vector
 
 
 @dataclass(eq=False)
-class Plan(Generic[F]):
+class Plan:
     """A vector, with the ones that it was backed up from. Its value rests on those."""
 
     action: int
-    values: F
+    values: Vector
     steps: int | None
     belief: int | None = None
-    """The belief whose support it is masked to. Elsewhere it holds what any policy earns."""
-    follows: tuple["Plan[F]", ...] = ()
-    superseded_by: "Plan[F] | None" = None
+    """The belief that it was backed up at. Outside a mask round that, it is what any policy earns."""
+    follows: tuple["Plan", ...] = ()
+    superseded_by: "Plan | None" = None
     """One that is at least as good in every state, and so can stand in for it."""
 
 
-class LowerBound(Generic[F]):
-    def __init__(self, space: BeliefSpace[F]) -> None:
+class LowerBound:
+    def __init__(self, space: BeliefSpace[Any]) -> None:
         self._space = space
         self._vectors = space.vector_set()
         self.refresh = self._vectors.refresh
-        self.plans: dict[int, Plan[F]] = {}
+        self.plans: dict[int, Plan] = {}
         """By serial number: those that some estimate may name."""
         self.active: list[int] = []
         """Those that new beliefs are tried against."""
         self._blind = range(0)
         self._serial = 0
 
-    def add(self, plan: Plan[F], rival: int = -1) -> None:
+    def add(self, plan: Plan, rival: int = -1) -> None:
         """`rival` is the vector that it was made to improve on."""
         self._serial += 1
         self.plans[self._serial] = plan
@@ -46,7 +46,7 @@ class LowerBound(Generic[F]):
         if old and not old.superseded_by and self._space.dominates(plan.values, old.values):
             old.superseded_by, old.follows = plan, ()
 
-    def set_blind(self, plans: Iterable[Plan[F]]) -> None:
+    def set_blind(self, plans: Iterable[Plan]) -> None:
         first = self._serial + 1
         for plan in plans:
             self.add(plan)
@@ -58,11 +58,21 @@ class LowerBound(Generic[F]):
         best = set(estimates["vector"][witnesses].tolist())
         self.active = [serial for serial in self.active if serial in best or serial in self._blind]
         self._vectors.retain(self.active)
-        named = {*self.active, *estimates["vector"].tolist()}
+        named = {*self.active, *self._named(estimates)}
         self.plans = {serial: plan for serial, plan in self.plans.items() if serial in named}
 
+    def in_use(self, estimates: Estimates) -> list[Plan]:
+        """The active ones that give some belief its bound."""
+        named = set(self._named(estimates))
+        return [self.plans[serial] for serial in self.active if serial in named]
 
-def closure(plans: Iterable[Plan[F]]) -> Iterator[Plan[F]]:
+    def _named(self, estimates: Estimates) -> list[int]:
+        is_named = np.zeros(self._serial + 2, bool)  # The last is for the estimates that have none.
+        is_named[estimates["vector"]] = True
+        return list(np.flatnonzero(is_named[:-1]).tolist())
+
+
+def closure(plans: Iterable[Plan]) -> Iterator[Plan]:
     """These plans, and all that they rest on."""
     pending, seen = list(plans), set()
     while pending:

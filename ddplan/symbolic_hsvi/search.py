@@ -33,12 +33,12 @@ class Search(Generic[F]):
     def bounds(self) -> tuple[float, float]:
         return self._first.expected_lower(*self._start), self._first.expected_upper(*self._start)
 
-    def first_plans(self) -> list[Plan[F]]:
+    def first_plans(self) -> list[Plan]:
         """Those that the lower bound at the start rests on; none until it has been computed."""
         rows = self._start[0]
         if (self._first.table.items["vector"][rows] < 0).any():
             return []
-        return [self._first.best_plan(row) for row in rows.tolist()]
+        return self._first.best_plans(rows)
 
     def trial(self, precision: float) -> bool:
         """Run the kind of trial that is due. False if no trial could change anything."""
@@ -81,18 +81,24 @@ class Search(Generic[F]):
         choose_action: Callable[[Node[F]], int],
         choose_branch: Callable[[Floats], np.intp],
     ) -> list[Node[F]]:
-        """Go down while the gap, discounted back to the start, exceeds `tolerance`."""
+        """Go down while the gap, discounted back to the start, exceeds `tolerance`. A lump that
+        is chosen is opened, so none stays shut that keeps the bounds apart."""
         graph, stage, (rows, chances) = self._graph, self._first, self._start
         path: list[Node[F]] = []
-        weight = 1.0
+        weight, action, lumps = 1.0, 0, 0
         while stage.steps != 0 and len(path) < self._depth_limit:
             excess = chances * (weight * stage.gaps(rows) - tolerance)
             if excess.max() <= 0:
                 break
-            node = graph.visit(stage, int(rows[choose_branch(excess)]))
-            path.append(node)
-            _, rows, chances, *_ = graph.edge(node, choose_action(node))
-            stage, weight = graph.after(stage), weight * graph.space.discount
+            branch = choose_branch(excess)
+            if branch >= len(rows) - lumps:
+                edge = graph.widen(path[-1], action)
+            else:
+                path.append(graph.visit(stage, int(rows[branch])))
+                action = choose_action(path[-1])
+                edge = graph.edge(path[-1], action)
+                stage, weight = graph.after(stage), weight * graph.space.discount
+            rows, chances, lumps = edge.rows, edge.chances, edge.lumps
         return path
 
     def _draw(self, weights: Floats) -> np.intp:

@@ -1,13 +1,17 @@
 """The POMDP solver: initial bounds, then trials until the gap closes."""
 
+import itertools
 from typing import Generic
 
-from ddplan.model.representation import BeliefSpace, F
-from ddplan.policy import AlphaVector, PomdpPolicy, StopReason
+from ddplan.model import Model
+from ddplan.model.belief_space import BeliefSpace
+from ddplan.model.representation import F
+from ddplan.policy import PomdpPolicy, StopReason
 from ddplan.policy.progress import Progress
+from ddplan.symbolic_hsvi.export import policy_of
 from ddplan.symbolic_hsvi.graph import BeliefGraph
 from ddplan.symbolic_hsvi.initial import InitialBounds
-from ddplan.symbolic_hsvi.lower import closure
+from ddplan.symbolic_hsvi.lower import Plan, closure
 from ddplan.symbolic_hsvi.search import Search
 
 _FIRST_TOLERANCE = 0.02
@@ -65,10 +69,11 @@ class Hsvi(Generic[F]):
                 return progress.final_reason
             progress.iterations += 1
 
-    def policy(self) -> PomdpPolicy:
-        space, initial = self._space, self._initial
+    def policy(self, model: Model) -> PomdpPolicy:
+        """For the model that the space's own was reduced from."""
+        initial = self._initial
         first = self._search.first_plans() if self._search else []
-        searched: dict[int | None, list[AlphaVector]] = {}
+        plans: list[Plan] = []
         blind = initial.best_blind if initial else {}
         # Until the search does better, one blind policy is enough, and it needs no belief to run.
         if (
@@ -76,13 +81,10 @@ class Hsvi(Generic[F]):
             and self._graph
             and any(p.belief is not None or p.action not in blind for p in first)
         ):
-            blind = initial.blind
-            stages = self._graph.stages.values()
-            for plan in closure(p for stage in stages for p in stage.lower.plans.values()):
-                vector = AlphaVector(plan.action, space.to_diagram(plan.values))
-                searched.setdefault(plan.steps, []).append(vector)
-        converted = {action: values.converted(space.to_diagram) for action, values in blind.items()}
-        return PomdpPolicy(space.model, searched, converted)
+            used = (stage.lower.in_use(stage.table.items) for stage in self._graph.stages.values())
+            plans = list(closure(itertools.chain(first, *used)))
+            blind = blind | {p.action: initial.blind(p.action) for p in plans if p.belief is None}
+        return policy_of(model, plans, blind, self._space.export())
 
     def _refine(self, initial: InitialBounds[F], graph: BeliefGraph[F], work: float) -> None:
         tolerance = _LATER_TOLERANCE * self._progress.gap

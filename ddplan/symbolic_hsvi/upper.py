@@ -6,7 +6,8 @@ from typing import Generic
 
 import numpy as np
 
-from ddplan.model.representation import BeliefSpace, Estimates, F
+from ddplan.model.belief_space import BeliefSpace, Estimates
+from ddplan.model.representation import F
 
 
 class UpperBound(Generic[F]):
@@ -26,13 +27,16 @@ class UpperBound(Generic[F]):
         self.version += 1
 
     def add(self, estimates: Estimates, row: int, value: float) -> None:
+        """The row is up to date."""
+        estimate = estimates[row]
+        belief = int(estimate["belief"])
         if row in self.serials:
-            self._points.discard(self.serials[row])
+            self._points.discard(self.serials[row], belief)
         self._serial += 1
         self.serials[row] = self._serial
-        estimate = estimates[row]
         estimate["upper"], estimate["point"] = value, self._serial
-        self._points.add(self._serial, int(estimate["belief"]), value)
+        estimate["points_seen"] = self._serial + 1
+        self._points.add(self._serial, belief, value)
 
     def prune(self, estimates: Estimates) -> None:
         """Drop each point that the others improve on at its own belief."""

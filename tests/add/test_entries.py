@@ -84,12 +84,15 @@ def test_a_variable_with_many_values_is_selected_on_sparsely():
     assert f.dot(1, x) == 100_006 and f.argmax() == {"x": 70_001}
 
 
-def test_a_diagram_is_copied_to_a_manager_with_the_same_layout_only():
+def test_a_diagram_is_copied_to_a_manager_that_has_its_variables_at_any_levels():
     source, twin, other = Manager(), Manager(), Manager()
     other.variable("first")
     for manager in (source, twin, other):
         manager.variable("x", "abc")
     f = source["x"].select([1, 0, 2.5])
     assert twin.copy_of(f) is twin["x"].select([1, 0, 2.5])
+    assert other.copy_of(f) is other["x"].select([1, 0, 2.5])
+    smaller = Manager()
+    smaller.variable("x", "ab")
     with pytest.raises(ValueError, match="lay 'x' out differently"):
-        other.copy_of(f)
+        smaller.copy_of(f)

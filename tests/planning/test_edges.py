@@ -152,6 +152,6 @@ def test_a_belief_too_thin_for_floating_point_still_gets_true_bounds():
     builder.actions("heads", "tails")
     builder.reward(coins[0].indicator(True), when="heads")
     builder.reward(coins[0].indicator(False), when="tails")
-    result = ddplan.solve(builder.build())
+    result = ddplan.solve(builder.build(), skip_reductions=["irrelevant"])
     assert result.stop_reason == "stalled"
     assert_encloses(result, 1)

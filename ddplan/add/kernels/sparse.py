@@ -27,7 +27,7 @@ from ddplan.add.kernels.tables import (
 )
 
 ANY = -1
-_OVERLAY = FIRST_UNUSED_OPERATOR - 1
+_OVERLAY = FIRST_UNUSED_OPERATOR - 2
 
 COLUMN = np.dtype(
     [

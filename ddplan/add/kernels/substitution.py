@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import inline, kernel, records
-from ddplan.add.kernels.nodes import cell, children, split
+from ddplan.add.kernels.nodes import cell, children, decision, split
 from ddplan.add.kernels.pointwise import ADD, COIN, FIRST_UNUSED_OPERATOR, apply, blend, branch
 from ddplan.add.kernels.reduction import eliminate
 from ddplan.add.kernels.tables import LEAF, ONE, ZERO, Tables, cache_line, claim, holds
 
 END = ONE
-_SUBSTITUTE = FIRST_UNUSED_OPERATOR
+_SUBSTITUTE, _CONSTRAIN = FIRST_UNUSED_OPERATOR, FIRST_UNUSED_OPERATOR - 1
 
 FIX, RENAME, DRAW = range(3)
 RULE = np.dtype(
@@ -62,6 +62,28 @@ def substitute(store: Tables, f: int, plan: int) -> int:
         high = ZERO if coin == ZERO else substitute(store, high, if_set)
         result = blend(store, coin, high, low)
     claim(store, entry, f, plan, _SUBSTITUTE)
+    entry.result = result
+    return result
+
+
+@kernel
+def constrain(store: Tables, f: int, care: int) -> int:
+    """Coudert and Madre's cofactor: a branch that leaves `care` is replaced by its sibling."""
+    if store.nodes[f].level == LEAF or store.nodes[care].level == LEAF:
+        return f
+    entry = store.node_results[cache_line(store, f, care, _CONSTRAIN)]
+    if holds(entry, f, care, _CONSTRAIN):
+        return int(entry.result)
+    level = min(store.nodes[f].level, store.nodes[care].level)
+    f_low, f_high = split(store, f, level)
+    care_low, care_high = split(store, care, level)
+    if care_low == ZERO:
+        result = constrain(store, f_high, care_high)
+    else:
+        result = constrain(store, f_low, care_low)
+        if care_high != ZERO:
+            result = decision(store, level, result, constrain(store, f_high, care_high))
+    claim(store, entry, f, care, _CONSTRAIN)
     entry.result = result
     return result
 

@@ -47,7 +47,8 @@ class Tables(Struct):
     cache_size = setting()  # A power of two.
     patience = integer()  # Results that one operation may compute before the caches must grow.
     work = integer()  # Results computed so far.
-    work_limit = integer()
+    work_limit = integer()  # Of the current operation.
+    budget = integer()  # The most that `work` may reach.
     halted = integer()  # Set from another thread to stop a kernel.
 
 
@@ -57,6 +58,10 @@ class StoreFullError(Exception):
 
 class CacheFullError(Exception):
     """An operation is too large for the caches, and would go on recomputing what they drop."""
+
+
+class OverBudgetError(Exception):
+    """The work that `Manager.budget` allowed is spent. Every existing diagram is intact."""
 
 
 class HaltedError(Exception):
@@ -98,4 +103,4 @@ def claim(store: Tables, entry: np.record, first: int, second: int, third: int) 
 
 @inline
 def begin_operation(store: Tables) -> None:
-    store.work_limit = store.work + store.patience
+    store.work_limit = min(store.work + store.patience, store.budget)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, kernel, records
 from ddplan.add.kernels.nodes import children, decision, leaf, split, visit
 from ddplan.add.kernels.pointwise import branch
-from ddplan.add.kernels.tables import LEAF, Tables, begin_operation
+from ddplan.add.kernels.tables import LEAF, ONE, ZERO, HaltedError, Tables, begin_operation
 
 ROW = np.dtype([("level", "i8"), ("low", "i8"), ("high", "i8"), ("value", "f8")])
 """A node outside the store. Its children are the positions of earlier rows."""
@@ -55,28 +55,53 @@ def read_rows(store: Tables, rows: Rows, made: Integers) -> None:
 
 
 @kernel
-def read_values(store: Tables, values: Floats, levels: Integers, depth: int, prefix: int) -> int:
-    """The diagram of `values`, which has an entry for each setting of the bits at `levels`."""
-    if depth == len(levels):
-        return leaf(store, values[prefix])
-    low = read_values(store, values, levels, depth + 1, 2 * prefix)
-    high = read_values(store, values, levels, depth + 1, 2 * prefix + 1)
-    return decision(store, levels[depth], low, high)
+def _read_next(
+    store: Tables, values: Floats, scope: int, care: int, fill: int, ends: Integers, at: Integers
+) -> int:
+    if care == ZERO:
+        return fill
+    if scope == ONE:
+        at[0] += 1
+        return leaf(store, values[at[0] - 1])
+    if store.halted:
+        raise HaltedError
+    level = store.nodes[scope].level
+    scope_low, scope_high = children(store, scope)
+    care_low, care_high = split(store, care, level)
+    low = high = _read_next(store, values, scope_low, care_low, fill, ends, at)
+    if scope_high != ZERO:
+        high = _read_next(store, values, scope_high, care_high, fill, ends, at)
+    else:
+        while store.nodes[high].level < ends[level]:  # Spare codes repeat the last value.
+            high = children(store, high)[1]
+    return decision(store, level, low, high)
 
 
 @kernel
-def write_values(store: Tables, f: int, scope: int, values: Floats, start: int) -> int:
-    """Write `f` at each assignment of `scope`, in order, from `start`. Returns where it ended."""
-    summed = store.nodes[scope]
-    if summed.level == LEAF:
-        if summed.value == 0:
-            return start
+def read_values(
+    store: Tables, values: Floats, scope: int, care: int, fill: float, ends: Integers, at: Integers
+) -> int:
+    """The inverse of `write_values`, with `fill` where `care` is zero. `ends` has, for each level,
+    the one after its variable's last. `at` is scratch."""
+    at[0] = 0
+    return _read_next(store, values, scope, care, leaf(store, fill), ends, at)
+
+
+@kernel
+def write_values(store: Tables, f: int, scope: int, care: int, values: Floats, start: int) -> int:
+    """Write `f` at each assignment of `scope` where `care` is not zero, in order, from `start`.
+    Returns where it ended."""
+    if scope == ZERO or care == ZERO:
+        return start
+    if scope == ONE:
         values[start] = store.nodes[f].value
         return start + 1
-    low, high = split(store, f, summed.level)
+    level = store.nodes[scope].level
+    low, high = split(store, f, level)
     scope_low, scope_high = children(store, scope)
-    start = write_values(store, low, scope_low, values, start)
-    return write_values(store, high, scope_high, values, start)
+    care_low, care_high = split(store, care, level)
+    start = write_values(store, low, scope_low, care_low, values, start)
+    return write_values(store, high, scope_high, care_high, values, start)
 
 
 @kernel

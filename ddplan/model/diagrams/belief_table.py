@@ -1,23 +1,30 @@
 """The beliefs that have been met, by number."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.add.kernels.tables import NONE
+from ddplan.model.belief_space import Estimates
 from ddplan.model.diagrams import kernels
 from ddplan.model.diagrams.entries import Signer
 from ddplan.model.diagrams.filtering import Filter, Posteriors
 from ddplan.model.growing import GrowingArray
 from ddplan.model.model import Model
-from ddplan.model.representation import Branches, Estimates
 
 Origin = tuple[int, int]
 """The belief and the action that a belief follows from."""
 _SPARE_NODES = 1 << 18
+
+
+class Successors(NamedTuple):
+    probabilities: Floats
+    beliefs: list[int]
+    labels: tuple[Diagram, ...]
+    """The observations that lead to each."""
 
 
 class BeliefTable:
@@ -33,7 +40,7 @@ class BeliefTable:
         self.scope = bayes.scope
         self._filter = bayes
         self._signer = Signer(model)
-        self._successors: dict[Origin | None, Branches] = {}
+        self._successors: dict[Origin | None, Successors] = {}
         self._entries = GrowingArray(kernels.ENTRY)
         self._diagrams: dict[int, Diagram] = {}
         self._numbers: dict[Diagram, int] = {}
@@ -41,13 +48,13 @@ class BeliefTable:
         self._droppable: dict[int, int] = {}  # Sizes, of those that are held and not kept.
         self._droppable_nodes = self._kept_nodes = 0
 
-    def successors(self, origin: Origin | None) -> Branches:
+    def successors(self, origin: Origin | None) -> Successors:
         """The beliefs that follow from a belief and an action; or, given None, the first ones."""
         if origin not in self._successors:
             found = self._posteriors(origin)
             chances, labels = zip(*found.values(), strict=True)
             numbers = [self._number(belief, origin) for belief in found]
-            self._successors[origin] = Branches(np.array(chances), numbers, labels)
+            self._successors[origin] = Successors(np.array(chances), numbers, labels)
         return self._successors[origin]
 
     def keep(self, belief: int) -> Diagram:

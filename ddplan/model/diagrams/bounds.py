@@ -8,11 +8,11 @@ import numpy as np
 from ddplan import add
 from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.model.belief_space import Estimates
 from ddplan.model.diagrams import kernels
 from ddplan.model.diagrams.belief_table import BeliefTable
 from ddplan.model.diagrams.entries import nodes_of
 from ddplan.model.growing import GrowingArray
-from ddplan.model.representation import Estimates
 
 
 class _SerialSet:
@@ -25,7 +25,7 @@ class _SerialSet:
 
 
 class DiagramVectors(_SerialSet):
-    """Implements `representation.VectorSet`."""
+    """Implements `belief_space.VectorSet`."""
 
     def __init__(self, beliefs: BeliefTable) -> None:
         super().__init__(beliefs)
@@ -46,7 +46,7 @@ class DiagramVectors(_SerialSet):
 
 
 class DiagramPoints(_SerialSet):
-    """Implements `representation.PointSet`."""
+    """Implements `belief_space.PointSet`."""
 
     def set_action_bounds(self, bounds: Sequence[Diagram]) -> None:
         self._corners = add.maximum(*bounds)
@@ -61,7 +61,7 @@ class DiagramPoints(_SerialSet):
         node = self._beliefs.keep(belief).node
         self._entries.append((node, *self._beliefs.signature(belief), serial, value, math.nan))
 
-    def discard(self, serial: int) -> None:
+    def discard(self, serial: int, belief: int) -> None:
         points = self._entries.items
         point = points[points["serial"].searchsorted(serial)]
         point["value"], point["gain"] = math.inf, -math.inf

@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from ddplan import add
 from ddplan.add import Diagram, Scope, Substitution
 from ddplan.add.kernels import pointwise, reduction
+from ddplan.model.arrays.states import count_states
 from ddplan.model.diagrams.step import Steps
 from ddplan.model.model import Model
 from ddplan.model.representation import Assignment
+
+_FEW_REACHABLE = 4
 
 
 class DiagramDynamics:
@@ -19,12 +22,15 @@ class DiagramDynamics:
     name = "diagram"
     resolution = add.RESOLUTION
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, reachable: Diagram | None = None) -> None:
+        """Given `reachable`, values are right only there."""
         assert model.discount is not None
         self.model = model
+        self.reachable = reachable
+        self._care = _worth_constraining(model, reachable)
         self.discount = model.discount
         self.manager = model.manager
-        self.steps = Steps(model)
+        self.steps = Steps(model, self._care)
         self._rewards: dict[int, Diagram] = {}
         self._last_regressed: tuple[Diagram | None, list[Diagram]] = (None, [])
 
@@ -44,16 +50,17 @@ class DiagramDynamics:
 
     def last_values(self) -> Diagram:
         terms = () if self.model.horizon is None else self.model.terminal_rewards
-        return add.total([self.constant(0), *terms])
+        return add.total([self.constant(0), *map(self._constrained, terms)])
 
     def action_values(self, values: Diagram, action: int) -> Diagram:
-        return self.reward(action) + self.steps[action].regress(values * self.discount)
+        future = self.steps[action].regress(values * self.discount)
+        return self._constrained(self.reward(action) + future)
 
     def backup(self, values: Diagram) -> Diagram:
         shared, own = self._split_rewards
         discounted = values * self.discount
         each = (r + self.steps[action].regress(discounted) for action, r in enumerate(own))
-        return shared + functools.reduce(Diagram.maximum, each)
+        return self._constrained(shared + functools.reduce(Diagram.maximum, each))
 
     def minimum(self, f: Diagram, g: Diagram) -> Diagram:
         return f.minimum(g)
@@ -93,6 +100,9 @@ class DiagramDynamics:
     def to_diagram(self, f: Diagram) -> Diagram:
         return f
 
+    def _constrained(self, f: Diagram) -> Diagram:
+        return f if self._care is None else f.constrain(self._care)
+
     def _least_difference(self, f: Diagram, g: Diagram, cutoff: float) -> float:
         return self.manager.store.run(reduction.least, pointwise.SUBTRACT, f.node, g.node, cutoff)
 
@@ -120,11 +130,12 @@ class DiagramDynamics:
         """What every action pays, which a backup adds once, and what each pays besides."""
         counts = [Counter(terms) for terms in self._terms]
         common = functools.reduce(Counter.__and__, counts)
+        constrained = functools.cache(self._constrained)
         own = [
-            add.total([barrier, *(count - common).elements()])
+            add.total(map(constrained, [barrier, *(count - common).elements()]))
             for barrier, count in zip(self._barriers, counts, strict=True)
         ]
-        return add.total([self.constant(0), *common.elements()]), own
+        return add.total([self.constant(0), *map(constrained, common.elements())]), own
 
     @functools.cached_property
     def _start(self) -> tuple[Substitution, list[tuple[Diagram, Scope]]]:
@@ -132,3 +143,10 @@ class DiagramDynamics:
         alone = {group[0]: (table, group[0]) for group, table in groups if len(group) == 1}
         joint = [(table, Scope(self.manager, group)) for group, table in groups if len(group) > 1]
         return Substitution(self.manager, draw=alone), joint
+
+
+def _worth_constraining(model: Model, reachable: Diagram | None) -> Diagram | None:
+    """Constraining lets each unreachable state copy a reachable one, so that values differ in no
+    more states than can be reached. But it ties variables together that were independent."""
+    is_few = _FEW_REACHABLE * count_states(model, reachable) <= model.state_count
+    return reachable if is_few else None

@@ -15,7 +15,7 @@ from ddplan.add.kernels.nodes import leaf
 from ddplan.add.kernels.pointwise import ADD, DIVIDE, MULTIPLY, UNEQUAL, apply, blend
 from ddplan.add.kernels.reduction import dot, eliminate, least
 from ddplan.add.kernels.tables import LEAF, NONE, ZERO, Tables, begin_operation
-from ddplan.model.representation import Estimates
+from ddplan.model.belief_space import Estimates
 
 ENTRY = np.dtype(
     [

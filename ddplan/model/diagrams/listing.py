@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add import Diagram, Scope, Variable
+from ddplan.add.arrays import to_list
 from ddplan.add.entries import TooManyEntriesError
-from ddplan.add.kernels import transfer
 from ddplan.model.model import Model
 from ddplan.model.tables import identity
 
@@ -36,7 +36,7 @@ def by_state(
     scope = scope or Scope(model.manager, model.states)
     table = np.empty((len(diagrams), model.state_count))
     for f, row in zip(diagrams, table, strict=True):
-        model.manager.store.run(transfer.write_values, f.node, scope.node, row, 0)
+        row[:] = to_list(f, scope, len(row))
     return np.ascontiguousarray(table.T)
 
 

@@ -7,6 +7,7 @@ import networkx as nx
 
 from ddplan.add import Diagram, Scope, Substitution, Variable
 from ddplan.model.model import Action, Model
+from ddplan.model.schedule import forward_schedule
 
 
 class Step:
@@ -17,16 +18,24 @@ class Step:
     of them are outcomes of the joint step instead, like the next state.
     """
 
-    def __init__(self, model: Model, action: Action, current: Mapping[Variable, Variable]) -> None:
-        """`current` maps each primed variable to its state variable."""
+    def __init__(
+        self,
+        model: Model,
+        action: Action,
+        current: Mapping[Variable, Variable],
+        care: Diagram | None,
+    ) -> None:
+        """`current` maps each primed variable to its state variable. Expectations need be right
+        only in the states where `care`, if it is given, is not zero."""
         self._manager = model.manager
-        self._current = current
+        self._action, self._current, self._care = action, current, care
         self._moved = {current[x]: x for x in action.tables if x in current}
-        self._tables = {x: self._without_kept(table) for x, table in action.tables.items()}
+        self._tables = action.outcomes_behind(action.tables, current)
         self._reads = {x: set(table.support) - {x} for x, table in self._tables.items()}
+        self._summed = [*self._moved, *model.transient]
         observations = set(model.observations)
         are_sensors = not any(
-            reads & observations or (x in observations and reads & self._moved.keys())
+            reads & observations or (x in observations and not reads.isdisjoint(self._summed))
             for x, reads in self._reads.items()
         )
         self._unprime = Substitution(self._manager, rename={y: x for x, y in self._moved.items()})
@@ -42,7 +51,7 @@ class Step:
 
     def expected(self, f: Diagram) -> Diagram:
         """E[f | state], for an `f` that is written on the primed variables too, as a reward is."""
-        f = self._without_kept(f)
+        f = self._action.without_kept(f, self._current)
         for substitution in self._eliminating(x for x in f.support if x in self._tables):
             f = substitution(f)
         return f
@@ -62,7 +71,7 @@ class Step:
             self._manager,
             rename={self._current[x]: x for x in parents if x in self._current},
             draw={
-                self._current.get(x, x): (self._tables[x], x)
+                self._current.get(x, x): (self._drawn(x), x)
                 for x in self._outcomes
                 if x not in parents
             },
@@ -70,6 +79,10 @@ class Step:
         sensing = {o: (table, o) for o, table in self.sensors.items()}
         first = [Substitution(self._manager, draw=sensing)] if sensing else []
         return [*first, fused, *self._eliminating(parents)]
+
+    def _drawn(self, outcome: Variable) -> Diagram:
+        table = self._tables[outcome]
+        return table if self._care is None else table.constrain(self._care)
 
     def _eliminating(self, outcomes: Iterable[Variable]) -> list[Substitution]:
         """Substitutions that average out these outcomes, and all that their tables read."""
@@ -84,48 +97,25 @@ class Step:
                 graph.add_node(x)
                 graph.add_edges_from((x, parent) for parent in parents)
         return [
-            Substitution(self._manager, draw={x: (self._tables[x], x) for x in generation})
+            Substitution(self._manager, draw={x: (self._drawn(x), x) for x in generation})
             for generation in nx.topological_generations(graph)
         ]
 
     @functools.cached_property
     def _forward(self) -> list[tuple[Diagram, Scope]]:
-        """Variable elimination: take the old value with the fewest tables left to read it, multiply
-        by those, and sum out each old value as soon as the last one that reads it is in."""
-        readers: dict[Variable, list[Variable]] = {x: [] for x in self._moved}
-        for outcome in self._outcomes:
-            for x in self._reads[outcome] & readers.keys():
-                readers[x].append(outcome)
-        unread = [x for x in self._moved if not readers[x]]
-        plan = [(self._manager.constant(1), unread)] if unread else []
-        readers = {x: outcomes for x, outcomes in readers.items() if outcomes}
-        remaining = dict.fromkeys(self._outcomes)
-        while remaining:
-            outcome = min(readers.values(), key=len)[0] if readers else next(iter(remaining))
-            del remaining[outcome]
-            done = []
-            for x in self._reads[outcome] & readers.keys():
-                readers[x].remove(outcome)
-                if not readers[x]:
-                    del readers[x]
-                    done.append(x)
-            plan.append((self._tables[outcome], done))
-        return [(table, Scope(self._manager, done)) for table, done in plan]
-
-    def _without_kept(self, f: Diagram) -> Diagram:
-        """The next value of a variable that the action leaves alone is its current one."""
-        primed = [x for x in f.support if x in self._current]
-        kept = {x: self._current[x] for x in primed if self._current[x] not in self._moved}
-        return f.rename(kept) if kept else f
+        one = self._manager.constant(1)
+        schedule = forward_schedule({x: self._reads[x] for x in self._outcomes}, self._summed)
+        return [(self._tables[x] if x else one, Scope(self._manager, done)) for x, done in schedule]
 
 
 class Steps(dict[int, Step]):
     """Each action's step, compiled when it is first wanted."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, care: Diagram | None = None) -> None:
         self.model = model
+        self._care = care
         self._current = {x.next: x for x in model.states}
 
     def __missing__(self, action: int) -> Step:
-        self[action] = Step(self.model, self.model.actions[action], self._current)
+        self[action] = Step(self.model, self.model.actions[action], self._current, self._care)
         return self[action]

@@ -1,0 +1,1 @@
+"""The array representation: a function of the state has an entry for each listed state."""
