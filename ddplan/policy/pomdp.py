@@ -1,7 +1,7 @@
 """The policy of a POMDP: the action of the best alpha vector."""
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ddplan.add import Condition, Diagram
@@ -23,6 +23,13 @@ class AlphaVector(NamedTuple):
     values: Diagram
 
 
+class Contents(NamedTuple):
+    searched: Mapping[int | None, Sequence[AlphaVector]]
+    """By steps to go."""
+    blind: Mapping[int, Iterates[Diagram]]
+    """The values of repeating an action, which give a vector at every stage."""
+
+
 class _Stage(NamedTuple):
     vectors: list[AlphaVector]
     best: BestVector
@@ -42,12 +49,25 @@ class PomdpPolicy(Policy):
         searched: Mapping[int | None, Sequence[AlphaVector]],
         blind: Mapping[int, Iterates[Diagram]],
     ) -> None:
-        """`blind` has the values of repeating an action, which give a vector at every stage."""
         super().__init__(model)
-        self.searched = searched
-        self.blind = blind
+        self._contents: Contents | Callable[[], Contents] = Contents(searched, blind)
         self.tracker = BeliefTracker(model)
         self._stages: dict[tuple[int | None, int], _Stage] = {}
+
+    @classmethod
+    def deferred(cls, model: Model, make: Callable[[], Contents]) -> "PomdpPolicy":
+        """One whose vectors are made when they are first wanted."""
+        policy = cls(model, {}, {})
+        policy._contents = make
+        return policy
+
+    @property
+    def searched(self) -> Mapping[int | None, Sequence[AlphaVector]]:
+        return self._made().searched
+
+    @property
+    def blind(self) -> Mapping[int, Iterates[Diagram]]:
+        return self._made().blind
 
     @property
     def only_action(self) -> int | None:
@@ -87,6 +107,12 @@ class PomdpPolicy(Policy):
     def mask(self, vector: AlphaVector, steps_to_go: int | None = None) -> Condition:
         """The states of which a vector says more than that any policy earns, as a `dd` function."""
         return vector.values > self.model.value_range(self._steps(steps_to_go, least=0))[0]
+
+    @exclusive
+    def _made(self) -> Contents:
+        if not isinstance(self._contents, Contents):
+            self._contents = self.model.manager.store.with_stack(self._contents)
+        return self._contents
 
     def _steps_left(self, belief: Belief) -> int | None:
         if belief.diagram.manager is not self.model.manager:
