@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         Model,
         ModelBuilder,
         ModelError,
+        UnreachableStateError,
     )
     from ddplan.planning import solve, summarise
     from ddplan.policy import (
@@ -55,6 +56,7 @@ __all__ = [
     "Simulation",
     "Status",
     "StopReason",
+    "UnreachableStateError",
     "describe_domains",
     "export_sarsop_policy",
     "load",

@@ -1,7 +1,7 @@
 """Factored models, their builder, and the representations that the solvers work on."""
 
 from ddplan.model.builder import ModelBuilder
-from ddplan.model.errors import ImpossibleObservationError, ModelError
+from ddplan.model.errors import ImpossibleObservationError, ModelError, UnreachableStateError
 from ddplan.model.model import Action, Model, Reward
 from ddplan.model.tables import KEEP, UNIFORM
 
@@ -14,4 +14,5 @@ __all__ = [
     "ModelBuilder",
     "ModelError",
     "Reward",
+    "UnreachableStateError",
 ]

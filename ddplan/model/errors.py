@@ -15,3 +15,7 @@ class ModelError(ValueError):
 
 class ImpossibleObservationError(ValueError):
     """The model gives an observation no chance, from this belief and after this action."""
+
+
+class UnreachableStateError(ModelError):
+    """A policy was asked about a state that its solve left out, since nothing leads to it."""

@@ -4,8 +4,9 @@
 Actions are positions in `model.actions`.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Protocol, Self, TypeVar
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from ddplan.add import Diagram
 from ddplan.model.model import Model
@@ -20,6 +21,14 @@ class Function(Protocol):
 F = TypeVar("F", bound=Function)
 Assignment = Mapping[Any, Hashable]
 """Values by variable, or by its name."""
+
+
+@dataclass(frozen=True)
+class Frozen(Generic[F]):
+    """A backup that no longer looks for better actions, and so costs only `share` of one."""
+
+    apply: Callable[[F], F]
+    share: float
 
 
 class Dynamics(Protocol[F]):
@@ -45,6 +54,12 @@ class Dynamics(Protocol[F]):
 
     def backup(self, values: F) -> F:
         """The maximum of `action_values` over the actions."""
+
+    def improve(self, values: F) -> tuple[F, Any]:
+        """The backup, and the best action of each state; or None, if those would cost more."""
+
+    def freeze(self, values: F, choices: Any) -> Frozen[F] | None:
+        """The backup under the `choices` that gave `values`, or one near it, if that is cheap."""
 
     def minimum(self, f: F, g: F) -> F: ...
 

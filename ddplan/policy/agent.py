@@ -67,7 +67,9 @@ class Agent:
         if action is None and not is_first:
             raise ModelError("call `act` before `observe`, or say which `action` was taken")
         if isinstance(self.policy, MdpPolicy):
-            self._situation = self.policy.model.checked_sight(seen, is_first)
+            state = self.policy.model.checked_sight(seen, is_first)
+            self.policy.check_covers(state)
+            self._situation = state
         elif is_first:
             self._situation = self.policy.start(seen)
         else:

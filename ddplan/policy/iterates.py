@@ -32,10 +32,6 @@ class Iterates(Generic[F]):
         """The iterate for `steps`, or else the last."""
         return self.history[-1 if steps is None else min(steps, self.count)]
 
-    def before(self, steps: int | None) -> tuple[F, ...]:
-        """The iterate that `nearest` was backed up from."""
-        return self.history[-2 if steps is None else min(steps, self.count) - 1]
-
     def offsets(self, steps: int | None) -> tuple[float, float]:
         """Added to `nearest`, these bound the exact iterate for `steps` from below and above."""
         if steps is not None and steps <= self.count:

@@ -90,7 +90,7 @@ class Progress:
 
     def withdraw(self, lower: float) -> None:
         """Take back any lower bound above this one, because its policy has been given up."""
-        lower = max(lower - self.margin, self._trivial_lower)
+        lower = max(lower, self._trivial_lower)
         if lower < self.lower:
             self.lower = lower
             self._points = [(seconds, min(old, lower), up) for seconds, old, up in self._points]

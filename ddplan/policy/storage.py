@@ -12,36 +12,44 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ddplan.add import Diagram
-from ddplan.add.kernels.tables import LEAF
-from ddplan.add.kernels.transfer import ROW
+from ddplan.add import Diagram, Manager
 from ddplan.model import Model, ModelError
+from ddplan.model.arrays.states import StateList
+from ddplan.model.reduction.ordering import copy_into, declare
 from ddplan.policy.atomic import replacing
 from ddplan.policy.fingerprint import fingerprint
 from ddplan.policy.iterates import Iterates
 from ddplan.policy.locking import exclusive
 from ddplan.policy.mdp import MdpPolicy
 from ddplan.policy.pomdp import AlphaVector, PomdpPolicy
+from ddplan.policy.solution import Solution
+from ddplan.policy.stored_diagrams import node_arrays, read_diagrams, require
 
 FORMAT = "ddplan policy"
-VERSION = 1
+VERSION = 2
 _DAMAGE = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError)
+
+
+class _Contents:
+    """Numbers what the header refers to."""
+
+    def __init__(self) -> None:
+        self.diagrams: dict[Diagram, int] = {}
+        self.arrays: dict[str, NDArray[Any]] = {}
+
+    def diagram(self, f: Diagram) -> int:
+        return self.diagrams.setdefault(f, len(self.diagrams))
+
+    def array(self, f: NDArray[Any]) -> int:
+        self.arrays[f"array{len(self.arrays)}"] = np.asarray(f, f.dtype.newbyteorder("<"))
+        return len(self.arrays) - 1
 
 
 @exclusive
 def save_policy(policy: MdpPolicy | PomdpPolicy, path: str | os.PathLike[str]) -> None:
     """Write the policy to one file, whole or not at all."""
     model = policy.model
-    numbers: dict[Diagram, int] = {}
-
-    def number(f: Diagram) -> int:
-        return numbers.setdefault(f, len(numbers))
-
-    def described(iterates: Iterates[Diagram]) -> dict[str, Any]:
-        change = [iterates.low, iterates.high] if iterates.count else None
-        values = [number(f) for [f] in iterates.history]
-        return {"backups": iterates.count, "change": change, "values": values}
-
+    contents = _Contents()
     header: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
@@ -51,16 +59,19 @@ def save_policy(policy: MdpPolicy | PomdpPolicy, path: str | os.PathLike[str]) -
         "bounds": policy.bounds,
     }
     if isinstance(policy, MdpPolicy):
-        header["iterates"] = policy.iterates and described(policy.iterates)
+        header |= _describe_solution(policy.solution, contents)
+        model = policy.solution.model
     else:
-        header["blind"] = [[action, described(values)] for action, values in policy.blind.items()]
+        number = contents.diagram
+        header["blind"] = [[a, _described(values, number)] for a, values in policy.blind.items()]
         header["stages"] = [
             [steps, [[vector.action, number(vector.values)] for vector in vectors]]
             for steps, vectors in policy.searched.items()
         ]
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    arrays = node_arrays(model, list(contents.diagrams)) | contents.arrays
     with replacing(path) as file:
-        np.savez(file, header=text, **_node_arrays(model, list(numbers)))  # type: ignore[arg-type]
+        np.savez(file, header=text, **arrays)  # type: ignore[arg-type]
 
 
 def load_policy(path: str | os.PathLike[str], model: Model) -> MdpPolicy | PomdpPolicy:
@@ -75,7 +86,11 @@ def load_policy(path: str | os.PathLike[str], model: Model) -> MdpPolicy | Pomdp
             _check_header(header, model)
             discount, horizon = header["solved"]["discount"], header["solved"]["horizon"]
             solved = dataclasses.replace(model, discount=discount, horizon=horizon)
-            policy = _policy(header, solved, _diagrams(model, archive))
+            policy: MdpPolicy | PomdpPolicy
+            if model.is_pomdp:
+                policy = _pomdp_policy(header, solved, read_diagrams(model, archive))
+            else:
+                policy = MdpPolicy(solved, _solution(header, solved, archive))
             policy.declared = header["declared"]["discount"], header["declared"]["horizon"]
             lower, upper = map(float, header["bounds"])
             policy.bounds = lower, upper
@@ -93,79 +108,92 @@ def _settings(discount: float | None, horizon: int | None) -> dict[str, Any]:
 
 
 def _check_header(header: Any, model: Model) -> None:
-    _require(header["format"] == FORMAT)
-    if header["version"] != VERSION:
+    require(header["format"] == FORMAT)
+    if header["version"] not in range(1, VERSION + 1):
         raise ModelError(f"its format, version {int(header['version'])}, needs a later ddplan")
     made_for = f"this policy was made for another model, named {str(header['model']['name'])!r}"
     if header["model"]["fingerprint"] != fingerprint(model):
         raise ModelError(f"{made_for}, whose names or numbers differ from those of this one")
     if _settings(model.discount, model.horizon) not in (header["declared"], header["solved"]):
         raise ModelError(f"{made_for}, whose discount or horizon differs from that of this one")
-    _require(header["solved"]["discount"] < 1 or header["solved"]["horizon"] is not None)
+    require(header["solved"]["discount"] < 1 or header["solved"]["horizon"] is not None)
 
 
-def _state_levels(model: Model) -> NDArray[np.int64]:
-    """The file numbers the bits of the state variables in declared order, whatever their levels."""
-    encodings = [x.encoding for x in model.states]
-    return np.array([e.level + i for e in encodings for i in range(len(e.bits))], np.int64)
+def _described(iterates: Iterates[Any], number: Callable[[Any], int]) -> dict[str, Any]:
+    change = [iterates.low, iterates.high] if iterates.count else None
+    values = [number(f) for [f] in iterates.history]
+    return {"backups": iterates.count, "change": change, "values": values}
 
 
-def _node_arrays(model: Model, diagrams: list[Diagram]) -> dict[str, NDArray[Any]]:
-    rows, roots = model.manager.store.export([f.node for f in diagrams])
-    is_leaf = rows["level"] == LEAF
-    # Leaves come first. That keeps children before their parents.
-    order = np.concatenate([np.flatnonzero(is_leaf), np.flatnonzero(~is_leaf)])
-    position = np.empty(len(rows), "<i4")
-    position[order] = np.arange(len(rows))
-    levels = _state_levels(model)
-    bit_at = np.zeros(len(model.manager.layout.owners), "<i4")
-    bit_at[levels] = np.arange(len(levels))
+def _iterates(described: Any, model: Model, function: Callable[[int], Any]) -> Iterates[Any]:
+    history = [(function(number),) for number in described["values"]]
+    count = int(described["backups"])
+    require(len(history) == (2 if model.horizon is None else count + 1))
+    require(count > 0 or model.horizon == 0)
+    low, high = map(float, described["change"]) if count else (-math.inf, math.inf)
+    assert model.discount is not None
+    return Iterates(model.discount, model.horizon, history, count, low, high)
+
+
+def _describe_solution(solution: Solution, contents: _Contents) -> dict[str, Any]:
+    own, states, choices = solution.model, solution.states, solution.choices
+    in_order = sorted(own.states, key=lambda x: x.encoding.level)
+    positions = {x: position for position, x in enumerate(own.states)}
+    number = contents.diagram if states is None else contents.array
     return {
-        "leaves": rows["value"][is_leaf].astype("<f8"),
-        "bits": bit_at[rows["level"][~is_leaf]],
-        "lows": position[rows["low"][~is_leaf]],
-        "highs": position[rows["high"][~is_leaf]],
-        "roots": position[roots],
+        "order": [positions[x] for x in in_order],
+        "reachable": None if solution.reachable is None else contents.diagram(solution.reachable),
+        "listed": states
+        and {
+            "variables": [positions[x] for x in states.variables],
+            "only_reachable": states.reachable is not None,
+        },
+        "iterates": solution.iterates and _described(solution.iterates, number),
+        "choices": None if choices is None else list(map(number, choices)),
+        "merged": solution.is_merged,
     }
 
 
-def _diagrams(model: Model, archive: Any) -> list[Diagram]:
-    """Kernels trust their input, so every number is checked here."""
-    leaves, levels = archive["leaves"], _state_levels(model)
-    bits, lows, highs, roots = (archive[name] for name in ("bits", "lows", "highs", "roots"))
-    _require(leaves.ndim == 1 and leaves.dtype == "<f8" and np.isfinite(leaves).all())
-    rows = np.zeros(len(leaves) + len(bits), ROW)
-    own = np.arange(len(leaves), len(rows))
-    for numbers, limit in [(bits, len(levels)), (lows, own), (highs, own), (roots, len(rows))]:
-        _require(numbers.ndim == 1 and numbers.dtype == "<i4")
-        _require(((numbers >= 0) & (numbers < limit)).all())
-    rows["level"][: len(leaves)], rows["value"][: len(leaves)] = LEAF, leaves
-    rows["level"][own], rows["low"][own], rows["high"][own] = levels[bits], lows, highs
-    made = model.manager.store.load(rows)
-    return [model.manager.hold(node) for node in made[roots].tolist()]
+def _solution(header: Any, model: Model, archive: Any) -> Solution:
+    """Version 1 has only `iterates`."""
+    own = model
+    if "order" in header:
+        require(sorted(header["order"]) == list(range(len(model.states))))
+        manager = Manager(model.manager.layout.backend)
+        declare(manager, [model.states[position] for position in header["order"]])
+        own = copy_into(model, manager)
+    diagrams = read_diagrams(own, archive)
+    reachable = None if header.get("reachable") is None else diagrams[header["reachable"]]
+    require(reachable is None or reachable.leaves.tolist() == [0, 1])
+    states = None
+    if listed := header.get("listed"):
+        kept = tuple(dict.fromkeys(own.states[position] for position in listed["variables"]))
+        among = reachable if listed["only_reachable"] else None
+        require(among is None or set(among.support) <= set(kept))
+        states = StateList(dataclasses.replace(own, states=kept), among)
+
+    def function(number: int, dtype: str = "<f8") -> Any:
+        if states is None:
+            return diagrams[number]
+        array = archive[f"array{int(number)}"]
+        require(array.shape == (states.count,) and array.dtype == dtype)
+        require(np.isfinite(array).all())
+        return array
+
+    iterates = _iterates(header["iterates"], own, function) if header["iterates"] else None
+    choices = header.get("choices")
+    if choices is not None:
+        choices = [function(number, "<i2") for number in choices]
+        require(iterates and len(choices) == len(iterates.history) - 1)
+        require(all(f.min() >= 0 and f.max() < len(model.actions) for f in choices))
+    return Solution(own, reachable, iterates, choices, states, bool(header.get("merged")))
 
 
-def _policy(header: Any, model: Model, diagrams: list[Diagram]) -> MdpPolicy | PomdpPolicy:
+def _pomdp_policy(header: Any, model: Model, diagrams: list[Diagram]) -> PomdpPolicy:
     action: Callable[[Any], int] = range(len(model.actions)).index
-
-    def iterates(described: Any) -> Iterates[Diagram]:
-        history = [(diagrams[number],) for number in described["values"]]
-        count = int(described["backups"])
-        _require(len(history) == (2 if model.horizon is None else count + 1))
-        _require(count > 0 or model.horizon == 0)
-        low, high = map(float, described["change"]) if count else (-math.inf, math.inf)
-        assert model.discount is not None
-        return Iterates(model.discount, model.horizon, history, count, low, high)
-
-    if not model.is_pomdp:
-        return MdpPolicy(model, iterates(header["iterates"]) if header["iterates"] else None)
     searched = {
         steps: [AlphaVector(action(a), diagrams[number]) for a, number in vectors]
         for steps, vectors in header["stages"]
     }
-    return PomdpPolicy(model, searched, {action(a): iterates(it) for a, it in header["blind"]})
-
-
-def _require(holds: object) -> None:
-    if not holds:
-        raise ValueError("the file contradicts itself")
+    blind = {action(a): _iterates(it, model, diagrams.__getitem__) for a, it in header["blind"]}
+    return PomdpPolicy(model, searched, blind)

@@ -34,14 +34,15 @@ class ValueIteration(Generic[F]):
         waited = self.iterates.count - self._least_span_count
         return self.iterates.horizon is None and waited > _STALL_PATIENCE
 
-    def step(self) -> None:
+    def step(self, start: tuple[F, ...] | None = None) -> None:
+        """Without a horizon, it may be given other values to `start` from than the last."""
         done, began = self.iterates, self._dynamics.work
-        leapt = self._leap()
-        old = leapt or done.history[-1]
+        leapt = None if start else self._leap()
+        old = start or leapt or done.history[-1]
         new = self._backup(old)
         lows, highs = zip(*map(self._dynamics.difference_range, new, old), strict=True)
         if done.horizon is None:
-            self._earlier = done.history[0] if done.count and not leapt else None
+            self._earlier = done.history[0] if done.count and not (start or leapt) else None
             history = [old, new]
         else:
             history = done.history  # Shared with earlier `Iterates`, which never read past theirs.

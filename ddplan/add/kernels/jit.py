@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 Integers = Annotated[NDArray[np.int64], numba.int64[::1]]
 Floats = Annotated[NDArray[np.float64], numba.float64[::1]]
+Shorts = Annotated[NDArray[np.int16], numba.int16[::1]]
 IntegerRows = Annotated[NDArray[np.int64], numba.int64[:, ::1]]
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean, None: numba.void}

@@ -2,18 +2,14 @@
 
 import functools
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ddplan import add
 from ddplan.add import Diagram, Scope, Substitution
 from ddplan.add.kernels import pointwise, reduction
-from ddplan.model.arrays.states import count_states
-from ddplan.model.diagrams.step import Steps
+from ddplan.model.diagrams.rewards import Rewards
+from ddplan.model.diagrams.step import Steps, worth_constraining
 from ddplan.model.model import Model
-from ddplan.model.representation import Assignment
-
-_FEW_REACHABLE = 4
 
 
 class DiagramDynamics:
@@ -27,12 +23,10 @@ class DiagramDynamics:
         assert model.discount is not None
         self.model = model
         self.reachable = reachable
-        self._care = _worth_constraining(model, reachable)
         self.discount = model.discount
         self.manager = model.manager
-        self.steps = Steps(model, self._care)
+        self.steps = Steps(model, worth_constraining(model, reachable))
         self._rewards: dict[int, Diagram] = {}
-        self._last_regressed: tuple[Diagram | None, list[Diagram]] = (None, [])
 
     @property
     def work(self) -> int:
@@ -50,17 +44,24 @@ class DiagramDynamics:
 
     def last_values(self) -> Diagram:
         terms = () if self.model.horizon is None else self.model.terminal_rewards
-        return add.total([self.constant(0), *map(self._constrained, terms)])
+        return add.total([self.constant(0), *map(self.steps.constrained, terms)])
 
     def action_values(self, values: Diagram, action: int) -> Diagram:
         future = self.steps[action].regress(values * self.discount)
-        return self._constrained(self.reward(action) + future)
+        return self.steps.constrained(self.reward(action) + future)
 
     def backup(self, values: Diagram) -> Diagram:
-        shared, own = self._split_rewards
-        discounted = values * self.discount
-        each = (r + self.steps[action].regress(discounted) for action, r in enumerate(own))
-        return self._constrained(shared + functools.reduce(Diagram.maximum, each))
+        best = functools.reduce(Diagram.maximum, self._options(values))
+        return self.steps.constrained(self._split_rewards[0] + best)
+
+    def best_actions(self, values: Diagram) -> Diagram:
+        return add.argmax(list(self._options(values)))
+
+    def improve(self, values: Diagram) -> tuple[Diagram, None]:
+        return self.backup(values), None
+
+    def freeze(self, values: Diagram, choices: None) -> None:
+        return None
 
     def minimum(self, f: Diagram, g: Diagram) -> Diagram:
         return f.minimum(g)
@@ -81,61 +82,21 @@ class DiagramDynamics:
             values = values.multiply_sum(distribution, scope)
         return float(values)
 
-    def action_values_at(self, values: Diagram, state: Assignment) -> dict[int, float]:
-        """`action_values` of the available actions at one state. The reward's terms stay apart,
-        since a solve may have ended because their sum would not fit."""
-        actions = self.model.actions
-        if self._last_regressed[0] is not values:
-            self._last_regressed = (
-                values,
-                [self.steps[a].regress(values) for a in range(len(actions))],
-            )
-        value_at = functools.cache(lambda f: f.evaluate(state))
-        return {
-            action: sum(map(value_at, self._terms[action])) + self.discount * value_at(future)
-            for action, future in enumerate(self._last_regressed[1])
-            if value_at(self._barriers[action]) == 0
-        }
-
     def to_diagram(self, f: Diagram) -> Diagram:
         return f
 
-    def _constrained(self, f: Diagram) -> Diagram:
-        return f if self._care is None else f.constrain(self._care)
+    def _options(self, values: Diagram) -> Iterator[Diagram]:
+        """Each action's value, but for the reward that they share."""
+        discounted = values * self.discount
+        for action, own in enumerate(self._split_rewards[1]):
+            yield own + self.steps[action].regress(discounted)
 
     def _least_difference(self, f: Diagram, g: Diagram, cutoff: float) -> float:
         return self.manager.store.run(reduction.least, pointwise.SUBTRACT, f.node, g.node, cutoff)
 
     @functools.cached_property
-    def _terms(self) -> list[list[Diagram]]:
-        """Each action's reward terms, as expectations given the state."""
-        states = set(self.model.states)
-        looks_ahead = functools.cache(lambda term: not states.issuperset(term.support))
-        return [
-            [
-                self.steps[index].expected(term.values) if looks_ahead(term.values) else term.values
-                for term in action.rewards
-            ]
-            for index, action in enumerate(self.model.actions)
-        ]
-
-    @functools.cached_property
-    def _barriers(self) -> list[Diagram]:
-        zero = self.constant(0)
-        regions = (action.available for action in self.model.actions)
-        return [zero if r is None else add.where(r, zero, -math.inf) for r in regions]
-
-    @functools.cached_property
     def _split_rewards(self) -> tuple[Diagram, list[Diagram]]:
-        """What every action pays, which a backup adds once, and what each pays besides."""
-        counts = [Counter(terms) for terms in self._terms]
-        common = functools.reduce(Counter.__and__, counts)
-        constrained = functools.cache(self._constrained)
-        own = [
-            add.total(map(constrained, [barrier, *(count - common).elements()]))
-            for barrier, count in zip(self._barriers, counts, strict=True)
-        ]
-        return add.total([self.constant(0), *map(constrained, common.elements())]), own
+        return Rewards(self.steps).split()
 
     @functools.cached_property
     def _start(self) -> tuple[Substitution, list[tuple[Diagram, Scope]]]:
@@ -143,10 +104,3 @@ class DiagramDynamics:
         alone = {group[0]: (table, group[0]) for group, table in groups if len(group) == 1}
         joint = [(table, Scope(self.manager, group)) for group, table in groups if len(group) > 1]
         return Substitution(self.manager, draw=alone), joint
-
-
-def _worth_constraining(model: Model, reachable: Diagram | None) -> Diagram | None:
-    """Constraining lets each unreachable state copy a reachable one, so that values differ in no
-    more states than can be reached. But it ties variables together that were independent."""
-    is_few = _FEW_REACHABLE * count_states(model, reachable) <= model.state_count
-    return reachable if is_few else None

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping
 import networkx as nx
 
 from ddplan.add import Diagram, Scope, Substitution, Variable
+from ddplan.model.arrays.states import count_states
 from ddplan.model.model import Action, Model
 from ddplan.model.schedule import forward_schedule
+
+_FEW_REACHABLE = 4
 
 
 class Step:
@@ -116,6 +119,16 @@ class Steps(dict[int, Step]):
         self._care = care
         self._current = {x.next: x for x in model.states}
 
+    def constrained(self, f: Diagram) -> Diagram:
+        return f if self._care is None else f.constrain(self._care)
+
     def __missing__(self, action: int) -> Step:
         self[action] = Step(self.model, self.model.actions[action], self._current, self._care)
         return self[action]
+
+
+def worth_constraining(model: Model, reachable: Diagram | None) -> Diagram | None:
+    """Constraining lets each unreachable state copy a reachable one, so that values differ in no
+    more states than can be reached. But it ties variables together that were independent."""
+    is_few = _FEW_REACHABLE * count_states(model, reachable) <= model.state_count
+    return reachable if is_few else None

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add import Diagram
+from ddplan.add.kernels.tables import NONE
 from ddplan.model import Model, ModelError
 from ddplan.model.diagrams.listing import TooLargeError
 from ddplan.policy.belief import BeliefTracker
 from ddplan.policy.locking import exclusive
-from ddplan.policy.mdp import MdpPolicy
+from ddplan.policy.mdp import MdpPolicy, unreachable
 from ddplan.policy.pomdp import PomdpPolicy
 from ddplan.policy.simulation import kernels
 from ddplan.policy.simulation.beliefs import Beliefs, DiagramBeliefs, ListedBeliefs
@@ -25,7 +26,7 @@ from ddplan.policy.simulation.world import World
 
 
 class Driver:
-    """This one leaves the choice to the lookups in `machine.choices`, if there are any."""
+    """Serves the episodes for which the kernel finds no action."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -48,10 +49,11 @@ def driver_for(policy: Any, world: World, length: int) -> Driver:
         if policy.only_action is None:
             return _BeliefGraph(world, policy, actions)
         choices = [model.manager.constant(policy.only_action)]
-    elif model.horizon is None or policy.iterates is None:
-        choices = [policy.action_diagram()] if length else []
+    elif model.horizon is None or policy.solution.iterates is None:
+        choices = [policy.rule()] if length else []
     else:
-        choices = [policy.action_diagram(steps + 1) for steps in range(policy.iterates.count)]
+        choices = [policy.rule(steps + 1) for steps in range(policy.solution.iterates.count)]
+    actions = np.append(actions, NONE)  # Where the policy has none, its rule gives −1.
 
     @functools.cache
     def lookup(f: Diagram) -> int:
@@ -60,7 +62,12 @@ def driver_for(policy: Any, world: World, length: int) -> Driver:
 
     world.machine.choices = np.array([lookup(choice) for choice in choices], np.int64)
     world.machine.choice_count = len(choices)
-    return Driver(world)
+    return _ByLookup(world)
+
+
+class _ByLookup(Driver):
+    def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
+        raise unreachable(self.world.read(batch.codes[:, waiting[0]], self.world.model.states))
 
 
 class _BeliefGraph(Driver):

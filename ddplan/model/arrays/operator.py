@@ -1,0 +1,57 @@
+"""What the two kinds of array operator share."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, Protocol
+
+from ddplan.add import resources
+from ddplan.add.kernels.jit import Floats, Shorts
+from ddplan.model.arrays.states import StateList
+from ddplan.model.representation import Frozen
+
+_WORK_FOR_A_THREAD = 20_000
+"""Handing over less than this costs more than it saves."""
+
+
+class Operator(Protocol):
+    """The backups of `representation.Dynamics`, on arrays by listed state."""
+
+    states: StateList
+
+    def improve(self, values: Floats) -> tuple[Floats, Shorts]: ...
+
+    def action_values(self, values: Floats, action: int) -> Floats: ...
+
+    def freeze(self, choices: Shorts) -> Frozen[Floats]: ...
+
+
+class Crew:
+    """Threads for kernels that write apart, so that their number never changes a result."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._others = ThreadPoolExecutor(max(threads - 1, 1))  # It starts them when needed.
+
+    def parts(self, count: int, work: float) -> list[tuple[int, int]]:
+        """Where to cut `count` items that take this much work in all."""
+        parts = max(min(self._threads, count, int(work // _WORK_FOR_A_THREAD)), 1)
+        return list(itertools.pairwise(count * part // parts for part in range(parts + 1)))
+
+    def run(self, kernel: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> None:
+        if len(jobs) == 1:
+            kernel(*jobs[0])
+            return
+        others = [self._others.submit(kernel, *job) for job in jobs[1:]]
+        try:
+            kernel(*jobs[0])
+        finally:
+            wait(others)
+        for other in others:
+            other.result()
+
+
+def reserve(size: float) -> None:
+    """Call before taking this many bytes."""
+    if size > 2**24 and not resources.memory_allows(int(size)):
+        raise MemoryError("the arrays do not fit in memory")
