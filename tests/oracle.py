@@ -169,9 +169,20 @@ class Dense:
             actions = self.action_values(self.evaluate(actions)).argmax(0)
         return self.evaluate(actions)
 
+    @functools.cached_property
+    def reachable(self):
+        moves = (self.transition * np.isfinite(self.reward)[..., None]).any(0)
+        found = self.start > 0
+        for _ in self.states:
+            found |= found @ moves
+        return found
+
     def mdp_policy_value(self, policy):
         def actions(steps):
-            return np.array([int(policy.action(state, steps)[1:]) for state in self.states])
+            chosen = self.reward.argmax(0)  # Any will do where nothing leads.
+            for s in np.flatnonzero(self.reachable):
+                chosen[s] = int(policy.action(self.states[s], steps)[1:])
+            return chosen
 
         if self.horizon is None:
             return self.start @ self.evaluate(actions(None))
