@@ -3,7 +3,8 @@
 import dataclasses
 from typing import Any
 
-from ddplan.model import Model
+from ddplan.model import Model, ModelError
+from ddplan.model.belief_space import BeliefSpace
 from ddplan.model.diagrams import DiagramBeliefSpace
 from ddplan.model.reduction import reduce
 from ddplan.planning.request import Request
@@ -27,14 +28,34 @@ class PomdpSolve:
         self._solver: Hsvi[Any] | None = None
 
     def run(self) -> StopReason:
-        reduced = reduce(self._model, self._request.skipped | {"reachability"})
-        self._solver = Hsvi(DiagramBeliefSpace(reduced.model), self._progress)
+        space = self._space()
+        self.representation = space.name
+        self._solver = Hsvi(space, self._progress)
         return self._solver.run()
 
     def policy(self) -> PomdpPolicy:
         if self._solver is None:
             return PomdpPolicy(self._model, {}, {})
         return self._solver.policy(self._model)
+
+    def _space(self) -> BeliefSpace[Any]:
+        model, request = self._model, self._request
+        if request.representation == "diagram":
+            # A belief's diagram is zero outside the reachable set without being told of it.
+            return DiagramBeliefSpace(reduce(model, request.skipped | {"reachability"}).model)
+        from ddplan.model.arrays.beliefs.lowering import (
+            cheapest_belief_lowering,
+        )  # It loads kernels.
+        from ddplan.model.arrays.operator import Crew
+
+        reduced = reduce(model, request.skipped)
+        lowering = cheapest_belief_lowering(reduced)
+        if lowering:
+            self.representation = "array"
+            return lowering.build(Crew(request.threads))
+        if request.representation == "array":
+            raise ModelError(f"{model.name} is too large for arrays; use diagrams, or 'auto'")
+        return DiagramBeliefSpace(reduced.model)
 
 
 def _without_distant_horizon(model: Model, progress: Progress) -> Model:

@@ -18,7 +18,7 @@ class Plan:
     values: Vector
     steps: int | None
     belief: int | None = None
-    """The belief that it was backed up at. Outside a mask round that, it is what any policy earns."""
+    """The belief that it was backed up at. Outside its mask, it is what any policy earns."""
     follows: tuple["Plan", ...] = ()
     superseded_by: "Plan | None" = None
     """One that is at least as good in every state, and so can stand in for it."""

@@ -1,0 +1,204 @@
+"""The step factor by factor, for models whose flat joint would be dense.
+
+With many observations, only their probabilities are computed for all of them. Beliefs are made for
+the likeliest, in one batch, and the rest are lumped.
+"""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.model.arrays.beliefs.chain import BATCH, Axis, Chain, Query, Route, route, size
+from ddplan.model.arrays.beliefs.kernels.beliefs import ROW
+from ddplan.model.arrays.beliefs.kernels.lanes import address_of
+from ddplan.model.arrays.beliefs.passages import Passage, Passages, VariableBlocks
+from ddplan.model.arrays.beliefs.table import BeliefTable
+from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector
+from ddplan.model.arrays.operator import reserve
+from ddplan.model.model import Model
+
+_CHAINS_KEPT = 1 << 13
+_WORK_OF_PLANNING = 4000
+"""For each factor, of a passage or of a chain."""
+_LARGEST_BATCH = 1 << 22
+"""In entries of one array."""
+
+
+def queries(passage: Passage) -> dict[str, Query]:
+    before, after, sights = passage.before, passage.after, passage.sights
+    return {
+        "joint": Query(before, sights + after),
+        "chances": Query(before, sights),
+        "prediction": Query(before, after),
+        "picked": Query(before, (BATCH, *after), picked=sights),
+        "scores": Query(before, (BATCH, *sights), second=(BATCH, *after)),
+        "regress": Query((BATCH, *sights), before, second=(BATCH, *after)),
+        "informed": Query((BATCH, *after), (BATCH, *sights, *before)),
+    }
+
+
+def route_of(passage: Passage, query: str) -> Route:
+    return route(tuple(factor.axes for factor in passage.factors), queries(passage)[query])
+
+
+class FactoredStep:
+    """Implements `step.JointStep`."""
+
+    def __init__(self, model: Model, blocks: VariableBlocks, passages: Passages) -> None:
+        self.blocks = blocks
+        self._model, self._passages = model, passages
+        self._leaving: dict[tuple[int, int], list[tuple[Passage, object]]] = {}
+        self._chains: dict[tuple[object, str], Chain] = {}
+        self._kinds: dict[object, int] = {}
+        self._sizes = functools.cache(lambda block: size(blocks.free(block)))
+        self._weights: list[Floats] = []
+
+    def spread(self, beliefs: BeliefTable, belief: int, action: int, width: int) -> NDArray[Any]:
+        block = beliefs.block(belief)
+        chances, ways = beliefs.chances(belief, self._sizes(block)), self._ways(block, action)
+        if sum(size(passage.sights) for passage, _ in ways) <= width:
+            return self._rows([(way[0], self._run(way, "joint", chances), False) for way in ways])
+        each = [self._run(way, "chances", chances) for way in ways]
+        listed, lumps = [], []
+        for way, own, chosen in zip(ways, each, _likeliest(each, width), strict=True):
+            weights = self._picked(way, chances, chosen)
+            listed.append((way[0], weights, False))
+            if len(chosen) < np.count_nonzero(own):
+                rest = self._run(way, "prediction", chances) - weights.sum(0)
+                lumps.append((way[0], np.maximum(rest, 0, out=rest), True))
+        return self._rows(listed + lumps)
+
+    def regress(
+        self,
+        beliefs: BeliefTable,
+        belief: int,
+        action: int,
+        options: Sequence[ArrayVector],
+        floor: float,
+    ) -> Floats:
+        block = beliefs.block(belief)
+        chances, total = beliefs.chances(belief, self._sizes(block)), np.zeros(self._sizes(block))
+        for way in self._ways(block, action):
+            to, sight_count = way[0].block, size(way[0].sights)
+            own = [f.part(to) for f in options if not isinstance(f, BlockVector) or f.block == to]
+            vectors = np.array(own or [np.full(self._sizes(to), floor)])
+            best = np.zeros(sight_count, np.int64)
+            if len(vectors) > 1:
+                parts = self._batches(way, "scores", len(vectors))
+                scores = [self._run(way, "scores", chances, vectors[part]) for part in parts]
+                best = np.concatenate(scores).reshape(-1, sight_count).argmax(0)
+            used = np.flatnonzero(np.bincount(best))
+            for part in self._batches(way, "regress", len(used)):
+                follows = (best == used[part, None]).astype(np.float64)
+                total += self._run(way, "regress", follows, vectors[used[part]])
+        return total
+
+    def inform(self, bounds: Sequence[Floats]) -> list[Floats]:
+        stacked, futures = np.array(bounds), [np.zeros(len(bounds[0])) for _ in bounds]
+        for block in range(self.blocks.disjoint_count):
+            members = self.blocks.members(block)
+            for action, future in enumerate(futures):
+                for way in self._ways(block, action):
+                    vectors = stacked[:, self.blocks.members(way[0].block)]
+                    best = functools.reduce(
+                        np.maximum,
+                        (
+                            self._run(way, "informed", each).reshape(len(each), -1).max(0)
+                            for part in self._batches(way, "informed", len(vectors))
+                            for each in [vectors[part]]
+                        ),
+                    )
+                    future[members] += best.reshape(-1, len(members)).sum(0)
+        return futures
+
+    def informed_work(self) -> float:
+        return self._informed_work
+
+    @functools.cached_property
+    def _informed_work(self) -> float:
+        actions = range(len(self._model.actions))
+        block = self._ways(self.blocks.first_blocks[0], 0)[0][0].block
+        routes = [route_of(way[0], "informed") for a in actions for way in self._ways(block, a)]
+        if max(each.peak for each in routes) > BATCH.size * _LARGEST_BATCH:
+            return math.inf
+        batches = max(len(actions) / BATCH.size, 1)
+        return self.blocks.disjoint_count * batches * sum(each.work for each in routes)
+
+    def _ways(self, block: int, action: int) -> list[tuple[Passage, object]]:
+        """Each passage, with a key that it shares with those that have the same tables."""
+        if (block, action) not in self._leaving:
+            ways: list[tuple[Passage, object]] = []
+            for passage in self._passages.leaving(block, action):
+                self._model.manager.checkpoint(_WORK_OF_PLANNING)
+                key = (*map(id, passage.factors), *passage[2:])
+                ways.append((passage, self._kinds.setdefault(key, len(self._kinds))))
+            self._leaving[block, action] = ways
+        return self._leaving[block, action]
+
+    def _chain(self, way: tuple[Passage, object], query: str) -> Chain:
+        passage, kind = way
+        if (kind, query) not in self._chains:
+            if len(self._chains) == _CHAINS_KEPT:
+                self._chains.clear()
+            self._model.manager.checkpoint(_WORK_OF_PLANNING * len(passage.factors))
+            self._chains[kind, query] = Chain(passage.factors, route_of(passage, query))
+        return self._chains[kind, query]
+
+    def _run(
+        self,
+        way: tuple[Passage, object],
+        query: str,
+        first: Floats,
+        second: Floats | None = None,
+        codes: Mapping[Axis, Integers] = {},
+    ) -> Floats:
+        chain = self._chain(way, query)
+        self._model.manager.checkpoint(chain.route.work)
+        reserve(chain.route.peak * 8)
+        return chain(first, second, codes)
+
+    def _batches(self, way: tuple[Passage, object], query: str, count: int) -> list[slice]:
+        length = max(_LARGEST_BATCH * BATCH.size // self._chain(way, query).route.peak, 1)
+        return [slice(start, start + length) for start in range(0, count, length)]
+
+    def _picked(self, way: tuple[Passage, object], chances: Floats, chosen: Integers) -> Floats:
+        """A row for each of the chosen sights."""
+        sights, length = way[0].sights, self._sizes(way[0].block)
+        if not len(chosen):
+            return np.zeros((0, length))
+        if not sights:
+            return self._run(way, "prediction", chances)[None]
+        made = []
+        for part in self._batches(way, "picked", len(chosen)):
+            codes = np.unravel_index(chosen[part], [o.size for o in sights])
+            made.append(
+                self._run(way, "picked", chances, codes=dict(zip(sights, codes, strict=True)))
+            )
+        return np.concatenate(made).reshape(-1, length)
+
+    def _rows(self, parts: Sequence[tuple[Passage, Floats, bool]]) -> NDArray[Any]:
+        self._weights = [np.ascontiguousarray(weights) for _, weights, _ in parts]
+        rows = []
+        for (passage, _, is_lump), weights in zip(parts, self._weights, strict=True):
+            length, first = self._sizes(passage.block), address_of(weights)
+            addresses = range(first, first + weights.nbytes, 8 * length)
+            rows += [(address, length, passage.block, is_lump) for address in addresses]
+        return np.array(rows, ROW)
+
+
+def _likeliest(each: Sequence[Floats], width: int) -> list[Integers]:
+    """The positions, in each array, of the `width` greatest non-zero entries of them all."""
+    chances = np.concatenate(each)
+    chosen = np.argpartition(-chances, min(width, len(chances) - 1))[:width]
+    chosen = chosen[np.argsort(-chances[chosen], kind="stable")]
+    chosen = chosen[chances[chosen] > 0]
+    ends = np.cumsum([len(own) for own in each]).tolist()
+    return [
+        chosen[(end - len(own) <= chosen) & (chosen < end)] - (end - len(own))
+        for own, end in zip(each, ends, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The inner loops of belief search on arrays. They allocate nothing."""

@@ -1,0 +1,96 @@
+"""The belief space on arrays: what the search asks of a representation."""
+
+import functools
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add.kernels.jit import Floats
+from ddplan.model.arrays.beliefs.bounds import ArrayPoints, ArrayVectors
+from ddplan.model.arrays.beliefs.kernels import beliefs as kernels
+from ddplan.model.arrays.beliefs.kernels.lanes import address_of
+from ddplan.model.arrays.beliefs.listed import Exporter, Start
+from ddplan.model.arrays.beliefs.step import JointStep
+from ddplan.model.arrays.beliefs.table import BeliefTable
+from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector, WholeVector
+from ddplan.model.arrays.dynamics import ArrayDynamics
+from ddplan.model.arrays.operator import Operator
+from ddplan.model.belief_space import Branches, Export
+from ddplan.model.model import Model
+
+_EVERY_BRANCH = 2**31 - 1
+
+
+class ArrayBeliefSpace(ArrayDynamics):
+    """Implements `belief_space.BeliefSpace`."""
+
+    def __init__(self, model: Model, operator: Operator, step: JointStep, start: Start) -> None:
+        super().__init__(model, operator)
+        self.blocks = step.blocks
+        self._step, self._first = step, start
+        self._beliefs = BeliefTable(model.manager, step.blocks.largest, self._spread)
+        self._reward = functools.cache(self._new_reward)
+        values = (*model.value_range(model.horizon), *model.value_range(model.horizon and 0))
+        self._scale = 1 / max(*map(abs, values), sys.float_info.min)
+
+    def start(self) -> Branches:
+        return self._beliefs.successors(kernels.NO_PARENT, 0, _EVERY_BRANCH)
+
+    def successors(self, belief: int, action: int, width: int) -> Branches:
+        self._beliefs.keep(belief)
+        return self._beliefs.successors(belief, action, width)
+
+    def expected_reward(self, belief: int, action: int) -> float:
+        rewards = self._reward(action).address(self._beliefs.block(belief))
+        return self._beliefs.run(kernels.expectation, belief, rewards)
+
+    def vector(self, f: Floats) -> WholeVector:
+        return WholeVector(self.blocks, f)
+
+    def vector_backup(
+        self, belief: int, action: int, followed: Sequence[ArrayVector], floors: tuple[float, float]
+    ) -> BlockVector:
+        """Each observation, even one in a lump, gets the best of all the followed vectors."""
+        block, options = self._beliefs.block(belief), list(dict.fromkeys(followed))
+        values = self._step.regress(self._beliefs, belief, action, options, floors[1])
+        values *= self.discount
+        values += self._reward(action).part(block)
+        return BlockVector(block, values)
+
+    def dominates(self, f: ArrayVector, g: ArrayVector) -> bool:
+        if isinstance(f, BlockVector) and isinstance(g, BlockVector) and f.block == g.block:
+            return not (f.values < g.values).any()
+        return False
+
+    def informed_backup(self, bounds: Sequence[Floats]) -> tuple[Floats, ...]:
+        futures = enumerate(self._step.inform(bounds))
+        return tuple(self._reward(a).values + self.discount * future for a, future in futures)
+
+    def informed_work(self, backup_work: float) -> float:
+        return self._step.informed_work()
+
+    def export(self) -> Export:
+        return Exporter(self.model, self.states, self.blocks)
+
+    def vector_set(self) -> ArrayVectors:
+        return ArrayVectors(self._beliefs, self.blocks, self._scale)
+
+    def point_set(self) -> ArrayPoints:
+        return ArrayPoints(self._beliefs, self.blocks, self._scale)
+
+    def _new_reward(self, action: int) -> WholeVector:
+        return self.vector(self.action_values(self.constant(0), action))
+
+    def _spread(self, parent: int, action: int, width: int) -> NDArray[Any]:
+        if parent != kernels.NO_PARENT:
+            return self._step.spread(self._beliefs, parent, action, width)
+        self._first_weights, rows = [], []
+        for block, support in zip(self.blocks.first_blocks, self._first.supports, strict=True):
+            members = self.blocks.members(block)
+            self._first_weights.append(weights := np.zeros(len(members)))
+            weights[members.searchsorted(support)] = self._first.chances[support]
+            rows.append((address_of(weights), len(members), block, False))
+        return np.array(rows, kernels.ROW)

@@ -1,0 +1,120 @@
+"""The step as compressed rows, for models whose states have few successors and observations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add import Manager
+from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.model.arrays.beliefs.closure import ListedBlocks, closed_labels, renumbered
+from ddplan.model.arrays.beliefs.kernels import sparse as kernels
+from ddplan.model.arrays.beliefs.kernels.beliefs import ROW
+from ddplan.model.arrays.beliefs.kernels.lanes import address_of
+from ddplan.model.arrays.beliefs.table import BeliefTable
+from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector
+from ddplan.model.arrays.operator import reserve
+from ddplan.model.arrays.rows import Rows
+
+_WORK_OF_AN_ENTRY = 0.15
+_WORK_OF_A_BOUND = 0.02
+"""In the informed bound, for each entry and action."""
+_WORK_AT_ONCE = 1 << 20
+
+
+class SparseStep:
+    """Implements `step.JointStep`."""
+
+    def __init__(
+        self,
+        manager: Manager,
+        rows: Rows,
+        shown: Integers,
+        first_supports: Sequence[Integers],
+        finds_blocks: bool,
+    ) -> None:
+        """`shown` numbers the values of the observed variables in each state."""
+        self._manager = manager
+        self._joint = joint = kernels.Joint()
+        joint.state_count, joint.action_count = len(shown), len(rows.options) // len(shown)
+        joint.row_of = np.ascontiguousarray(rows.options["row"].reshape(len(shown), -1).T)
+        joint.starts, joint.targets = rows.row_starts, rows.successors
+        joint.chances = rows.probabilities
+        reserve(32 * len(rows.successors))
+        sights = shown[rows.successors]
+        if len(rows.sights):
+            sights += rows.sights * (np.int64(shown.max()) + 1)
+        joint.sights = renumbered(sights).astype(np.int32)
+        self._sight_count = count = int(joint.sights.max()) + 1
+        joint.by_sight, joint.met = np.zeros(count, np.int64), np.zeros(count, np.int32)
+        joint.rows = np.zeros(count, ROW)
+
+        labels = closed_labels(manager, joint, first_supports) if finds_blocks else shown
+        self.blocks = blocks = ListedBlocks(labels, first_supports)
+        joint.places, joint.members, joint.block_starts = (
+            blocks.places,
+            blocks.states,
+            blocks.starts,
+        )
+        joint.by_block = np.zeros(blocks.count, np.int64)
+        self._sizes = np.diff(blocks.starts).tolist()
+
+    def spread(self, beliefs: BeliefTable, belief: int, action: int, width: int) -> NDArray[Any]:
+        rows = self._spread(beliefs, belief, action)
+        if len(rows) <= width:
+            return rows
+        masses = np.empty(len(rows))
+        kernels.weigh_rows(rows, masses)
+        rows = rows[np.argsort(-masses, kind="stable")]
+        kernels.lump_rows(self._joint, rows[width:])
+        rows = rows[rows["size"] > 0]
+        return rows[np.argsort(rows["is_lump"], kind="stable")]
+
+    def regress(
+        self,
+        beliefs: BeliefTable,
+        belief: int,
+        action: int,
+        options: Sequence[ArrayVector],
+        floor: float,
+    ) -> Floats:
+        rows, block = self._spread(beliefs, belief, action), beliefs.block(belief)
+        listed = [
+            (to, f.address(to))
+            for f in options
+            for to in ([f.block] if isinstance(f, BlockVector) else set(rows["block"].tolist()))
+        ]
+        values = np.empty(self._sizes[block])
+        operands = block, action, np.array(listed, kernels.OPTION), floor, values
+        beliefs.run(kernels.regress, self._joint, *operands)
+        return values
+
+    def inform(self, bounds: Sequence[Floats]) -> list[Floats]:
+        joint, work = self._joint, self.informed_work()
+        reserve(8 * len(bounds) * (2 * joint.state_count + self._sight_count))
+        stacked, sums = np.stack(bounds, 1), np.empty((self._sight_count, len(bounds)))
+        by_row = np.empty(len(joint.starts) - 1)
+        length = max(int(len(by_row) * _WORK_AT_ONCE / work), 1)
+        for first in range(0, len(by_row), length):
+            part = by_row[first : first + length]
+            self._manager.checkpoint(work * len(part) / len(by_row))
+            kernels.inform(joint, address_of(stacked), address_of(sums), first, part)
+        return list(by_row[joint.row_of])
+
+    def informed_work(self) -> float:
+        joint = self._joint
+        return float(
+            len(joint.targets) * (_WORK_OF_AN_ENTRY + _WORK_OF_A_BOUND * joint.action_count)
+        )
+
+    def _spread(self, beliefs: BeliefTable, belief: int, action: int) -> NDArray[Any]:
+        joint = self._joint
+        while True:
+            try:
+                return joint.rows[: beliefs.run(kernels.spread, joint, belief, action)]
+            except kernels.CellsFullError:
+                count = 2 * (joint.cell_count + self.blocks.largest)
+                reserve(8 * count)
+                self._cells = np.empty(count)
+                joint.cells, joint.cell_count = address_of(self._cells), count
