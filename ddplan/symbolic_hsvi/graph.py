@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from ddplan.add.kernels.jit import Floats, Integers
-from ddplan.model.belief_space import ESTIMATE, BeliefSpace, Branches
+from ddplan.model.belief_space import ESTIMATE, BeliefSpace
 from ddplan.model.growing import GrowingArray
 from ddplan.model.representation import F
 from ddplan.symbolic_hsvi.initial import InitialBounds
@@ -18,7 +18,7 @@ _PRUNING_GROWTH = 1.25
 _PRUNING_SLACK = 16
 _FIRST_WIDTH = 32
 """How many observations an edge tells apart until a trial wants one of the rest."""
-_UNKNOWN = (-math.inf, -1, 0, math.inf, math.nan, -1, 0)
+_UNKNOWN = np.array((-1, -math.inf, -1, 0, math.inf, math.nan, -1, 0), ESTIMATE)
 
 
 class Edge(NamedTuple):
@@ -58,15 +58,19 @@ class Stage(Generic[F]):
         self.lower = LowerBound(space)
         self.upper = UpperBound(space)
         self.table = GrowingArray(ESTIMATE)
-        self.rows: dict[int, int] = {}
+        self._rows: dict[int, int] = {}
         self.visited: dict[int, None] = {}
         self._vector_limit = self._point_limit = _PRUNING_SLACK
         self._points_added = 0
 
-    def row(self, belief: int) -> int:
-        if belief not in self.rows:
-            self.rows[belief] = self.table.append((belief, *_UNKNOWN))
-        return self.rows[belief]
+    def rows_of(self, beliefs: list[int]) -> Integers:
+        """The beliefs are distinct."""
+        rows, count = self._rows, len(self._rows)
+        found = np.array([rows.setdefault(belief, len(rows)) for belief in beliefs], np.int64)
+        if len(rows) > count:
+            self.table.extend(len(rows) - count, _UNKNOWN)
+            self.table.items["belief"][found] = beliefs
+        return found
 
     def expected_lower(self, rows: Integers, chances: Floats) -> float:
         return self.lower.refresh(self.table.items, rows, chances)
@@ -148,13 +152,10 @@ class BeliefGraph(Generic[F]):
         """Take the likeliest beliefs out of an edge's lumps."""
         return self._expand(node, action, 2 * node.edges[action].width)
 
-    def enter(self, stage: Stage[F], branches: Branches) -> tuple[Integers, Floats]:
-        return np.array([stage.row(b) for b in branches.beliefs], np.int64), branches.probabilities
-
     def _expand(self, node: Node[F], action: int, width: int) -> Edge:
         after = self.after(node.stage)
         branches = self.space.successors(node.belief, action, width)
-        rows, chances = self.enter(after, branches)
+        rows, chances = after.rows_of(branches.beliefs), branches.probabilities
         staying, leaving = 0.0, chances
         if after is node.stage and node.belief in branches.beliefs:
             leaving = np.where(rows == node.row, 0.0, chances)

@@ -13,6 +13,8 @@ from ddplan.model.representation import F
 from ddplan.policy.iterates import Iterates
 from ddplan.spudd import ValueIteration
 
+_SLIGHT_WORK = 2_000_000
+
 
 class InitialBounds(Generic[F]):
     def __init__(self, space: BeliefSpace[F]) -> None:
@@ -33,17 +35,13 @@ class InitialBounds(Generic[F]):
     def blind(self, action: int) -> Iterates[F]:
         return self._blind[action].iterates
 
-    def refine(self, tolerance: float) -> bool:
+    def refine(self, tolerance: float, is_hurried: bool = False) -> bool:
         """Take one step towards having the MDP and the blind policies within `tolerance` of their
-        limits. False if there is none to take."""
-        wanting = [
-            iteration
-            for iteration, (_, hope) in self._ranges.items()
-            if not iteration.iterates.count or (hope >= self.lower and _wants(iteration, tolerance))
-        ]
-        if not wanting:
+        limits. False if there is none to take. If it `is_hurried`, the blind policies that do not
+        lead get no more work than the MDP has had."""
+        iteration = self._next(tolerance, is_hurried)
+        if iteration is None:
             return False
-        iteration = min(wanting, key=lambda it: (it.iterates.count > 0, it.work))
         iteration.step()
         iterates = iteration.iterates
         value = self._space.start_value(iterates.nearest(iterates.horizon)[0])
@@ -87,6 +85,23 @@ class InitialBounds(Generic[F]):
         informed = self._informed.iterates
         pairs = zip(bounds, informed.nearest(steps), strict=True)
         return [space.minimum(f, g + informed.offsets(steps)[1]) for f, g in pairs]
+
+    def _next(self, tolerance: float, is_hurried: bool) -> ValueIteration[F] | None:
+        """The MDP, the leading blind policy and all the others take equal shares of the work."""
+        if unstarted := [it for it in (self._mdp, *self._blind) if not it.iterates.count]:
+            return unstarted[0]
+        leader = self._blind[next(iter(self.best_blind))]
+        others = [it for it in self._blind if it is not leader]
+        their_work = sum(it.work for it in others)
+        if is_hurried and their_work > max(self._mdp.work, _SLIGHT_WORK):
+            others = []
+        hopeful = [it for it in others if self._ranges[it][1] >= self.lower]
+        wanting = [it for it in (self._mdp, leader, *hopeful) if _wants(it, tolerance)]
+        return min(
+            wanting,
+            key=lambda it: (it.work if it is self._mdp or it is leader else their_work, it.work),
+            default=None,
+        )
 
     def _repeating(self, action: int) -> Callable[[tuple[F, ...]], tuple[F, ...]]:
         space = self._space

@@ -25,7 +25,8 @@ class Search(Generic[F]):
     def __init__(self, graph: BeliefGraph[F]) -> None:
         self._graph = graph
         self._first = graph.stage(graph.space.model.horizon)
-        self._start = graph.enter(self._first, graph.space.start())
+        start = graph.space.start()
+        self._start = self._first.rows_of(start.beliefs), start.probabilities
         self._random = np.random.default_rng(0)
         self._depth_limit = _FIRST_DEPTH_LIMIT
         self._optimistic, self._on_policy = _Record(), _Record()

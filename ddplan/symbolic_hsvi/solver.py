@@ -39,7 +39,7 @@ class Hsvi(Generic[F]):
             value = space.start_value(space.last_values())
             progress.report(value, value, 0.0)
             return progress.final_reason
-        while initial.refine(_FIRST_TOLERANCE * progress.gap):
+        while initial.refine(_FIRST_TOLERANCE * progress.gap, is_hurried=True):
             progress.report(initial.lower, initial.upper, space.resolution * initial.size)
             if progress.is_precise or progress.is_at_rounding:
                 return progress.final_reason

@@ -64,11 +64,10 @@ class SparseStep:
         rows = self._spread(beliefs, belief, action)
         if len(rows) <= width:
             return rows
-        masses = np.empty(len(rows))
+        masses, is_listed = np.empty(len(rows)), np.zeros(len(rows), bool)
         kernels.weigh_rows(rows, masses)
-        rows = rows[np.argsort(-masses, kind="stable")]
-        kernels.lump_rows(self._joint, rows[width:])
-        rows = rows[rows["size"] > 0]
+        is_listed[masses.argpartition(-width)[-width:]] = True
+        rows = rows[: kernels.lump_rows(self._joint, rows, is_listed)]
         return rows[np.argsort(rows["is_lump"], kind="stable")]
 
     def regress(

@@ -19,7 +19,9 @@ Spread = Callable[[int, int, int], NDArray[Any]]
 
 _RING_WORDS = 1 << 23
 _EXPANSIONS_IN_RING = 4
-_WORK_OF_A_CALL = 150
+_WORK_OF_A_CALL = 200
+_STATES_BETWEEN_REPORTS, _SMALL_BLOCK = 1 << 14, 1 << 10
+"""Reporting work costs as much as a small kernel does, so small ones report a few at a time."""
 
 
 class BeliefTable:
@@ -39,14 +41,16 @@ class BeliefTable:
         table.weights = np.zeros(largest_block, np.float32)
         table.scores = aligned_zeros((SINGLE_LANES,), np.float32)
         table.beliefs, table.places = np.zeros(0, kernels.BELIEF), np.zeros(0, np.int32)
-        self._room = self._row_room = 0
+        self._room = self._row_room = self._calls = 0
+        self._calls_between_reports = _STATES_BETWEEN_REPORTS // (largest_block + _SMALL_BLOCK)
 
     def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
         """Call a kernel that reads beliefs, and count its work."""
         table = self.table
         while True:
-            self._manager.checkpoint(_WORK_OF_A_CALL + table.cycles // kernels.CYCLES_PER_WORK)
-            table.cycles = 0
+            self._calls += 1
+            if self._calls >= self._calls_between_reports:
+                self._report()
             try:
                 return kernel(table, *arguments)
             except kernels.DroppedError:
@@ -86,6 +90,11 @@ class BeliefTable:
         chances = np.zeros(size)
         chances[words[count:].view(np.int32)[:count]] = words[:count]
         return chances
+
+    def _report(self) -> None:
+        work = _WORK_OF_A_CALL * self._calls + self.table.cycles // kernels.CYCLES_PER_WORK
+        self._calls = self.table.cycles = 0
+        self._manager.checkpoint(work)
 
     def _restore(self, belief: int) -> None:
         record = self.table.beliefs[belief]

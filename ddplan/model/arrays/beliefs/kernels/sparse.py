@@ -6,6 +6,7 @@ one block, an action and a sight lead only to states of one block.
 
 from typing import Annotated, Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +16,7 @@ from ddplan.model.arrays.beliefs.kernels.beliefs import ROW, Table, dot, held, m
 from ddplan.model.arrays.beliefs.kernels.lanes import doubles_at, indices_at
 
 Rows = Annotated[NDArray[Any], records(ROW)]
+Flags = Annotated[NDArray[np.bool_], numba.boolean[::1]]
 OPTION = np.dtype([("block", "i8"), ("values", "i8")])
 """A vector that may be followed, by the address of its values in a block."""
 Options = Annotated[NDArray[Any], records(OPTION)]
@@ -147,6 +149,7 @@ def spread(table: Table, joint: Joint, number: int, action: int) -> int:
                     raise CellsFullError
                 new = joint.rows[joint.met_count]
                 new.weights, new.size, new.block = joint.cells + 8 * used, size, place.block
+                new.is_lump = False
                 for position in range(size):
                     doubles_at(new.weights)[position] = 0.0
                 _meet(joint, sight, new.weights)
@@ -163,19 +166,24 @@ def weigh_rows(rows: Rows, masses: Floats) -> None:
 
 
 @kernel
-def lump_rows(joint: Joint, rows: Rows) -> None:
-    """Add each row to the first that is in its block, and set its size to 0."""
+def lump_rows(joint: Joint, rows: Rows, is_listed: Flags) -> int:
+    """Add each row that is not listed to the first such row in its block. Returns how many rows
+    remain, which are now the first."""
+    count = 0
     for index in range(len(rows)):
         row = rows[index]
-        if joint.by_block[row.block] == _EMPTY:
-            joint.by_block[row.block] = index + 1
+        if is_listed[index] or joint.by_block[row.block] == _EMPTY:
+            joint.by_block[row.block] += 0 if is_listed[index] else count + 1
+            rows[count] = row
+            count += 1
             continue
         lump = rows[joint.by_block[row.block] - 1]
         for position in range(row.size):
             doubles_at(lump.weights)[position] += doubles_at(row.weights)[position]
-        lump.is_lump, row.size = True, 0
-    for index in range(len(rows)):
+        lump.is_lump = True
+    for index in range(count):
         joint.by_block[rows[index].block] = _EMPTY
+    return count
 
 
 @kernel
