@@ -2,14 +2,18 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ddplan import add
 from ddplan.add import Diagram, Variable
 from ddplan.add.arrays import from_list
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.model.arrays.beliefs.closure import renumbered
+from ddplan.model.arrays.beliefs.kernels.beliefs import ROW
+from ddplan.model.arrays.beliefs.kernels.lanes import address_of
 from ddplan.model.arrays.beliefs.vectors import ArrayVector, Blocks, BlockVector, WholeVector
 from ddplan.model.arrays.states import StateList
 from ddplan.model.model import Model
@@ -28,12 +32,24 @@ class Start:
         """For each state, a number for the values of the observed variables."""
         for x in model.observed:
             self.shown = renumbered(self.shown * x.size + codes_of(states, x))
-        self.chances = states.array(add.product([model.manager.constant(1), *model.start.values()]))
-        support = np.flatnonzero(self.chances)
+        self._chances = states.array(
+            add.product([model.manager.constant(1), *model.start.values()])
+        )
+        support = np.flatnonzero(self._chances)
         support = support[self.shown[support].argsort(kind="stable")]
         self.supports: Sequence[Integers] = np.split(
             support, np.flatnonzero(np.diff(self.shown[support])) + 1
         )
+
+    def rows(self, blocks: Blocks) -> NDArray[Any]:
+        """A `ROW` for each. Their weights last as long as this object."""
+        self._weights, rows = [], []
+        for block, support in zip(blocks.first_blocks, self.supports, strict=True):
+            members = blocks.members(block)
+            self._weights.append(weights := np.zeros(len(members)))
+            weights[members.searchsorted(support)] = self._chances[support]
+            rows.append((address_of(weights), len(members), block, False))
+        return np.array(rows, ROW)
 
 
 class Exporter:

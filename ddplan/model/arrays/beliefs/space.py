@@ -1,17 +1,11 @@
 """The belief space on arrays: what the search asks of a representation."""
 
-import functools
 import sys
 from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import Floats
 from ddplan.model.arrays.beliefs.bounds import ArrayPoints, ArrayVectors
 from ddplan.model.arrays.beliefs.kernels import beliefs as kernels
-from ddplan.model.arrays.beliefs.kernels.lanes import address_of
 from ddplan.model.arrays.beliefs.listed import Exporter, Start
 from ddplan.model.arrays.beliefs.step import JointStep
 from ddplan.model.arrays.beliefs.table import BeliefTable
@@ -21,8 +15,6 @@ from ddplan.model.arrays.operator import Operator
 from ddplan.model.belief_space import Branches, Export
 from ddplan.model.model import Model
 
-_EVERY_BRANCH = 2**31 - 1
-
 
 class ArrayBeliefSpace(ArrayDynamics):
     """Implements `belief_space.BeliefSpace`."""
@@ -30,17 +22,17 @@ class ArrayBeliefSpace(ArrayDynamics):
     def __init__(self, model: Model, operator: Operator, step: JointStep, start: Start) -> None:
         super().__init__(model, operator)
         self.blocks = step.blocks
-        self._step, self._first = step, start
-        self._beliefs = BeliefTable(model.manager, step.blocks.largest, self._spread)
-        self._reward = functools.cache(self._new_reward)
+        self._step, self._first = step, start  # The table has the addresses of its weights.
+        first = start.rows(step.blocks)
+        self._beliefs = BeliefTable(model.manager, step.blocks.largest, first, step.spread)
+        self._rewards: dict[int, WholeVector] = {}
         values = (*model.value_range(model.horizon), *model.value_range(model.horizon and 0))
         self._scale = 1 / max(*map(abs, values), sys.float_info.min)
 
     def start(self) -> Branches:
-        return self._beliefs.successors(kernels.NO_PARENT, 0, _EVERY_BRANCH)
+        return self._beliefs.start()
 
     def successors(self, belief: int, action: int, width: int) -> Branches:
-        self._beliefs.keep(belief)
         return self._beliefs.successors(belief, action, width)
 
     def expected_reward(self, belief: int, action: int) -> float:
@@ -81,16 +73,7 @@ class ArrayBeliefSpace(ArrayDynamics):
     def point_set(self) -> ArrayPoints:
         return ArrayPoints(self._beliefs, self.blocks, self._scale)
 
-    def _new_reward(self, action: int) -> WholeVector:
-        return self.vector(self.action_values(self.constant(0), action))
-
-    def _spread(self, parent: int, action: int, width: int) -> NDArray[Any]:
-        if parent != kernels.NO_PARENT:
-            return self._step.spread(self._beliefs, parent, action, width)
-        self._first_weights, rows = [], []
-        for block, support in zip(self.blocks.first_blocks, self._first.supports, strict=True):
-            members = self.blocks.members(block)
-            self._first_weights.append(weights := np.zeros(len(members)))
-            weights[members.searchsorted(support)] = self._first.chances[support]
-            rows.append((address_of(weights), len(members), block, False))
-        return np.array(rows, kernels.ROW)
+    def _reward(self, action: int) -> WholeVector:
+        if action not in self._rewards:
+            self._rewards[action] = self.vector(self.action_values(self.constant(0), action))
+        return self._rewards[action]

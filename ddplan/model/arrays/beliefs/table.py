@@ -14,8 +14,8 @@ from ddplan.model.arrays.operator import reserve
 from ddplan.model.belief_space import Branches
 
 T = TypeVar("T")
-Spread = Callable[[int, int, int], NDArray[Any]]
-"""From a belief (or `NO_PARENT`), an action and a width, the `ROW`s of an expansion, lumps last."""
+Spread = Callable[["BeliefTable", int, int, int], NDArray[Any]]
+"""See `JointStep.spread`."""
 
 _RING_WORDS = 1 << 23
 _EXPANSIONS_IN_RING = 4
@@ -31,8 +31,11 @@ class BeliefTable:
     the oldest are dropped, and computed again if they are wanted. One given to `keep` stays.
     """
 
-    def __init__(self, manager: Manager, largest_block: int, spread: Spread) -> None:
-        self._manager, self._spread = manager, spread
+    def __init__(
+        self, manager: Manager, largest_block: int, first: NDArray[Any], spread: Spread
+    ) -> None:
+        """`first` has the `ROW`s of the first beliefs."""
+        self._manager, self._first, self._spread = manager, first, spread
         self._every_position = np.arange(largest_block, dtype=np.int32)
         self._kept: dict[int, NDArray[np.float64]] = {}
         self._largest_block = largest_block
@@ -59,9 +62,11 @@ class BeliefTable:
     def block(self, belief: int) -> int:
         return int(self._blocks[belief])
 
+    def start(self) -> Branches:
+        return self.successors(kernels.NO_PARENT, 0, len(self._first))
+
     def successors(self, parent: int, action: int, width: int) -> Branches:
-        rows = self._spread(parent, action, width)
-        self._take(rows)
+        rows = self._expand(parent, action, width)
         count = self.run(kernels.file_rows, len(rows), parent, action, width)
         numbers = self.table.numbers[:count]
         lumps = np.count_nonzero(self._are_lumps[numbers]) if len(rows) > width else 0
@@ -98,11 +103,15 @@ class BeliefTable:
 
     def _restore(self, belief: int) -> None:
         record = self.table.beliefs[belief]
-        self._take(self._spread(int(record["parent"]), int(record["action"]), int(record["width"])))
+        self._expand(int(record["parent"]), int(record["action"]), int(record["width"]))
         self.run(kernels.restore, belief)
 
-    def _take(self, rows: NDArray[Any]) -> None:
+    def _expand(self, parent: int, action: int, width: int) -> NDArray[Any]:
         """Put an expansion in the table, with room to file it."""
+        rows = self._first
+        if parent != kernels.NO_PARENT:
+            self.keep(parent)
+            rows = self._spread(self, parent, action, width)
         table, count = self.table, len(rows)
         if count > self._row_room:
             self._row_room = 2 * count
@@ -114,6 +123,7 @@ class BeliefTable:
             self._fit_ring(2 * _EXPANSIONS_IN_RING * int(rows["size"].sum()))
         if table.count + count >= self._room:
             self._grow(1 << (table.count + count + 256).bit_length())
+        return rows
 
     def _fit_ring(self, words: int) -> None:
         table = self.table
