@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -75,12 +75,24 @@ def evaluate(f: Diagram, assignments: Mapping[Any, Sequence[Any]]) -> NDArray[np
     codes = np.empty((counts.pop(), len(variables)), np.int64)
     for column, (variable, values) in enumerate(zip(variables, assignments.values(), strict=True)):
         codes[:, column] = _codes(variable, values)
-    layout, results = f.manager.layout, np.empty(len(codes))
-    columns, shifts = layout.columns([variable.encoding for variable in variables])
-    missing = f.manager.store.run(transfer.evaluate, f.node, columns, shifts, codes, results)
-    if missing != LEAF:
-        raise ValueError(f"the assignment has no value for {layout.owners[missing].name!r}")
-    return results
+    return evaluator(f.manager, variables, codes)(f)
+
+
+def evaluator(
+    manager: Manager, variables: Sequence[Variable], codes: NDArray[np.int64]
+) -> Callable[[Diagram], NDArray[np.float64]]:
+    """Evaluates diagrams at each row of `codes`, which has a column for each variable."""
+    columns, shifts = manager.layout.columns([variable.encoding for variable in variables])
+
+    def values_of(f: Diagram) -> NDArray[np.float64]:
+        results = np.empty(len(codes))
+        missing = manager.store.run(transfer.evaluate, f.node, columns, shifts, codes, results)
+        if missing != LEAF:
+            name = manager.layout.owners[missing].name
+            raise ValueError(f"the assignment has no value for {name!r}")
+        return results
+
+    return values_of
 
 
 def sample(

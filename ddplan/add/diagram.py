@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ddplan.add import arrays, conditions, entries, graphs
+from ddplan.add import arrays, conditions, entries, graphs, merging
 from ddplan.add.conditions import Condition
 from ddplan.add.kernels import pointwise, reduction, substitution, transfer
 from ddplan.add.kernels.tables import LEAF, ONE, ZERO
@@ -94,6 +94,12 @@ class Diagram:
         leaves = rows["level"] == LEAF
         rows["value"][leaves] = function(rows["value"][leaves])
         return self.manager.hold(int(self.manager.store.load(rows)[-1]))
+
+    def merged(self, tolerance: float, upwards: bool = False) -> Diagram:
+        """A smaller diagram that is nowhere above this one, or `upwards` nowhere below it. Leaves
+        merge if they are much nearer than `tolerance`, or parted only by a variable that moves
+        the value by about that much at most."""
+        return merging.merged(self, tolerance, upwards)
 
     def nonzero(self) -> Condition:
         return conditions.from_rows(self.manager.layout, self._rows())

@@ -11,13 +11,19 @@ from ddplan.model.arrays.dynamics import ArrayDynamics
 from ddplan.model.arrays.lowering import Lowering
 from ddplan.model.arrays.operator import Crew
 from ddplan.model.diagrams import DiagramDynamics
-from ddplan.model.reduction import Reduced, reduce
+from ddplan.model.reduction import reduce
 from ddplan.model.reduction.ordering import copy_in_good_order
 from ddplan.planning.request import Request
 from ddplan.policy import MdpPolicy, StopReason
 from ddplan.policy.progress import Progress
 from ddplan.policy.solution import Solution
-from ddplan.spudd import Spudd
+from ddplan.spudd import Merging, Spudd
+
+_SECONDS_OF_WORK = 25e-9
+_FIRST_PATIENCE = 1 << 21
+"""The work of one backup on diagrams past which the solve may not end in time."""
+_MERGING_SHARE = 1 / 8
+"""Of the work that the exact solve is known to need."""
 
 
 class MdpSolve:
@@ -41,8 +47,16 @@ class MdpSolve:
             arrays = lowering.cheapest_lowering(reduced.model, reduced.reachable, True)
             if arrays is None:
                 raise lowering.too_large(reduced.model, reduced.reachable)
-            return self._on_arrays(reduced, arrays)
-        return self._on_diagrams(reduced)
+            return self._on_arrays(reduced.model, arrays)
+        diagrams = DiagramDynamics(reduced.model, reduced.reachable)
+        merging = Merging(diagrams, self._progress)
+        self._attempts.append((merging, dataclasses.replace(self._blank, is_merged=True)))
+        try:
+            return self._exactly(diagrams, merging)
+        except MemoryError:
+            pass  # Leaving the handler frees what the exact solver was in the middle of.
+        merging.advance(self.manager.work)
+        return StopReason.MEMORY_LIMIT
 
     def policy(self) -> MdpPolicy:
         answers = [(solver.answer, solution) for solver, solution in reversed(self._attempts)]
@@ -58,28 +72,38 @@ class MdpSolve:
         found = dataclasses.replace(solution, iterates=iterates, choices=choices)
         return MdpPolicy(self._model, found)
 
-    def _on_diagrams(self, reduced: Reduced) -> StopReason:
-        """Under `auto`, each backup may cost its share of what a whole solve on arrays would."""
-        model, reachable = reduced.model, reduced.reachable
-        spudd = Spudd(DiagramDynamics(model, reachable), self._progress)
+    def _exactly(self, diagrams: DiagramDynamics, merging: Merging) -> StopReason:
+        """Diagrams go first, with a budget for each backup. Under `auto` that rises to the backup's
+        share of a whole solve on arrays, which then take over. If they cannot, it rises for ever,
+        and `merging` gets a share of the work each time."""
+        model, reachable = diagrams.model, diagrams.reachable
+        spudd = Spudd(diagrams, self._progress)
         self._attempts.append((spudd, self._blank))
-        is_auto = self._request.representation == "auto"
-        arrays: Lowering | None = None
-        rival = lowering.least_work(model, reachable) if is_auto else math.inf
+        may_lower, arrays = self._request.representation == "auto", None
+        rival = lowering.least_work(model, reachable) if may_lower else math.inf
+        patience = _FIRST_PATIENCE
         while True:
             to_go = lowering.expected_backups(model, spudd.iterates.count)
             try:
-                with self.manager.budget(rival / to_go):
+                with self.manager.budget(rival / to_go if arrays else min(rival / to_go, patience)):
                     if reason := spudd.step():
                         return reason
             except OverBudgetError:
                 if arrays:
-                    return self._on_arrays(reduced, arrays)
-                arrays = lowering.cheapest_lowering(model, reachable, merges_actions=True)
-                rival = arrays.work(model) if arrays else math.inf
+                    if arrays.work(model) * _SECONDS_OF_WORK > self._request.time_limit:
+                        merging.advance(
+                            _MERGING_SHARE * self._request.time_limit / _SECONDS_OF_WORK
+                        )
+                    return self._on_arrays(model, arrays)
+                if may_lower:
+                    may_lower, arrays = False, lowering.cheapest_lowering(model, reachable, True)
+                    rival = arrays.work(model) if arrays else math.inf
+                else:
+                    merging.advance(_MERGING_SHARE * patience * to_go)
+                    patience *= 4
 
-    def _on_arrays(self, reduced: Reduced, arrays: Lowering) -> StopReason:
-        dynamics = ArrayDynamics(reduced.model, arrays.build(Crew(self._request.threads)))
+    def _on_arrays(self, model: Model, arrays: Lowering) -> StopReason:
+        dynamics = ArrayDynamics(model, arrays.build(Crew(self._request.threads)))
         spudd = Spudd(dynamics, self._progress)
         self._attempts.append((spudd, dataclasses.replace(self._blank, states=dynamics.states)))
         return spudd.run()

@@ -30,9 +30,14 @@ class MdpPolicy(Policy):
         self._rules: dict[int, Diagram] = {}
         self._future = functools.lru_cache(1)(functools.partial(_iterate, solution))
 
+    @property
+    def has_rule(self) -> bool:
+        """Whether the solve has shown that a diagram of every state's action is affordable."""
+        return self.solution.iterates is not None and len(self.solution.iterates.history[0]) == 1
+
     @exclusive
     def action(self, state: Assignment, steps_to_go: int | None = None) -> str:
-        if self.solution.iterates is None:
+        if not self.has_rule:
             return self.decide(state, steps_to_go).action
         named = self._named(state)
         chosen = int(self.rule(steps_to_go).evaluate(named))
@@ -44,9 +49,10 @@ class MdpPolicy(Policy):
     def decide(self, state: Assignment, steps_to_go: int | None = None) -> Decision:
         named, steps = self._named(state), self._steps(steps_to_go)
         self.check_covers(named)
-        values = self._lookahead.action_values(self._future(self._stage(steps)), named)
+        found = self._lookahead.action_values(self._future(self._stage(steps)), named)
+        values = {action: value for action, value in enumerate(found) if value > -math.inf}
         chosen = max(values, key=values.__getitem__)
-        if self.solution.iterates is not None:  # So that a tie goes the same way everywhere.
+        if self.has_rule:  # So that a tie goes the same way everywhere.
             chosen = self.model.action_index(self.action(state, steps_to_go))
         shift = self._shift(steps)
         return self._decision(chosen, {a: value + shift for a, value in values.items()})
@@ -69,7 +75,7 @@ class MdpPolicy(Policy):
         steps = self._steps(steps_to_go, least=0)
         if self.solution.iterates is None:
             raise ModelError("the solve ended before it had a value function")
-        values = self.solution.diagram(self.solution.iterates.nearest(steps)[0])
+        values = add.total(map(self.solution.diagram, self.solution.iterates.nearest(steps)))
         values = (values + self._shift(steps)) * self.model.sign
         return self._shown(self._covering(values, math.nan))
 
@@ -94,6 +100,11 @@ class MdpPolicy(Policy):
                 rule = solution.diagram(solution.choices[stage])
             self._rules[stage] = self._covering(rule, NO_ACTION)
         return self._rules[stage]
+
+    @exclusive
+    def action_terms(self, steps_to_go: int | None = None) -> list[list[Diagram]]:
+        """In the solver's own manager. The policy takes the action whose terms sum to most."""
+        return self._lookahead.terms(self._future(self._stage(self._steps(steps_to_go))))
 
     def _named(self, state: Assignment) -> Assignment:
         return {x.name: v for x, v in self.model.checked_sight(state, at_start=False).items()}
@@ -124,7 +135,7 @@ def unreachable(state: Assignment) -> UnreachableStateError:
     )
 
 
-def _iterate(solution: Solution, position: int) -> Diagram:
+def _iterate(solution: Solution, position: int) -> tuple[Diagram, ...]:
     if solution.iterates is None:
-        return solution.model.manager.constant(0)
-    return solution.diagram(solution.iterates.history[position][0])
+        return (solution.model.manager.constant(0),)
+    return tuple(map(solution.diagram, solution.iterates.history[position]))

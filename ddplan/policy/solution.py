@@ -16,7 +16,7 @@ class Solution:
     reachable: Diagram | None = None
     """1 in the states that it is for; None for all."""
     iterates: Iterates[Any] | None = None
-    """None if the solve ended before its first backup."""
+    """Each is the sum of its functions. None if the solve ended before its first backup."""
     choices: list[Any] | None = None
     """The best actions in the backup of each iterate but the last; None if they were not kept."""
     states: StateList | None = None

@@ -121,12 +121,15 @@ def _check_header(header: Any, model: Model) -> None:
 
 def _described(iterates: Iterates[Any], number: Callable[[Any], int]) -> dict[str, Any]:
     change = [iterates.low, iterates.high] if iterates.count else None
-    values = [number(f) for [f] in iterates.history]
-    return {"backups": iterates.count, "change": change, "values": values}
+    values = [number(f) for iterate in iterates.history for f in iterate]
+    parts = len(iterates.history[0])
+    return {"backups": iterates.count, "change": change, "values": values, "parts": parts}
 
 
 def _iterates(described: Any, model: Model, function: Callable[[int], Any]) -> Iterates[Any]:
-    history = [(function(number),) for number in described["values"]]
+    parts, functions = described.get("parts", 1), list(map(function, described["values"]))
+    require(len(functions) % parts == 0)
+    history = [tuple(functions[first : first + parts]) for first in range(0, len(functions), parts)]
     count = int(described["backups"])
     require(len(history) == (2 if model.horizon is None else count + 1))
     require(count > 0 or model.horizon == 0)

@@ -119,3 +119,15 @@ def evaluate(
             node = store.nodes[node.high if is_set else node.low]
         values[row] = node.value
     return LEAF
+
+
+@kernel
+def measure_influences(rows: Rows, influences: Floats) -> None:
+    """By level: the most by which a decision there moves the mean of what lies under it. Each row's
+    `value` becomes that mean."""
+    for position in range(len(rows)):
+        row = rows[position]
+        if row.level != LEAF:
+            low, high = rows[row.low].value, rows[row.high].value
+            row.value = (low + high) / 2
+            influences[row.level] = max(influences[row.level], abs(high - low))

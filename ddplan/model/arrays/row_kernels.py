@@ -45,6 +45,8 @@ TABLE = _record(
 ACTION = _record("tables", "end", "reward", "key", "check")
 REWARD = _record("node", "deepest", floats="value")
 CHANCE = _record("code", floats="chance")
+SEEN = _record("round", "key", "check", "option")
+"""A signature that an option of this state has, if its `round` is the current one."""
 PLACE = np.dtype([("key", "i8"), ("check", "i4"), ("number", "i4")])
 """Of a hash table that is at most half full. `number` counts from 1, and is 0 where it is empty."""
 OPTION = np.dtype([("reward", "f8"), ("row", "i4"), ("action", "i4")])
@@ -58,7 +60,7 @@ class Lister(Struct):
     key = integer()
     changed = integer()  # The first bit that differs from the state before.
 
-    tables = array(TABLE)
+    tables = array(TABLE)  # Those that read deepest come first.
     table_count = setting()
     actions = array(ACTION)
     action_count = setting()
@@ -73,6 +75,9 @@ class Lister(Struct):
     row_places = array(PLACE)
     row_mask = setting()
     merges_actions = setting()  # Whether to keep only the best paid of actions with the same row.
+    seen = array(SEEN)
+    seen_mask = setting()
+    round = integer()
     merges_entries = setting()  # Whether a row can come to the same successor twice.
     latest_entries = array(np.int64)  # By successor.
     has_sights = setting()
@@ -136,9 +141,14 @@ def _advance(store: Tables, lister: Lister) -> None:
 
 
 @inline
+def _home(key: int, mask: int) -> int:
+    return scramble(key, key >> 32, 0) & mask
+
+
+@inline
 def _find(places: np.ndarray, mask: int, key: int, check: int) -> np.record:  # type: ignore[type-arg]
     """This entry, or the empty place where it would go."""
-    at = scramble(key, key >> 32, 0) & mask
+    at = _home(key, mask)
     while places[at].number and (places[at].key != key or places[at].check != check):
         at = (at + 1) & mask
     return places[at]
@@ -218,7 +228,7 @@ def _look_again(store: Tables, lister: Lister) -> None:
     for position in range(lister.table_count):
         table = lister.tables[position]
         if table.deepest < lister.changed:
-            continue
+            break
         if not table.waits:
             _distribute(store, lister, position)
         if _is_settled(table):
@@ -317,35 +327,49 @@ def _row(store: Tables, lister: Lister, action: np.record) -> int:
 
 
 @inline
-def _is_outbid(lister: Lister, position: int) -> bool:
-    """Whether it is not available, or another action has the same row and is paid more."""
-    action = lister.actions[position]
-    reward = lister.rewards[action.reward].value
-    for other in range(lister.action_count):
-        rival = lister.actions[other]
-        if rival.key == action.key and rival.check == action.check:
-            offer = lister.rewards[rival.reward].value
-            if offer > reward or (offer == reward and other < position):
-                return True
-    return bool(reward == -np.inf)
+def _offer(lister: Lister, first: int) -> int:
+    """Write this state's options from `first`, without their rows. Returns where they end."""
+    end = first
+    lister.round += 1
+    for position in range(lister.action_count):
+        action = lister.actions[position]
+        reward, at = lister.rewards[action.reward].value, end
+        if lister.merges_actions:
+            if reward == -np.inf:
+                continue
+            # Direct-mapped: now and then two equal rows miss each other, which is harmless.
+            seen = lister.seen[_home(action.key, lister.seen_mask)]
+            if seen.round == lister.round and seen.key == action.key and seen.check == action.check:
+                if reward <= lister.options[seen.option].reward:
+                    continue
+                at = seen.option
+            seen.round, seen.key, seen.check, seen.option = (
+                lister.round,
+                action.key,
+                action.check,
+                at,
+            )
+        lister.options[at].reward, lister.options[at].action = reward, position
+        end = max(end, at + 1)
+    return end
 
 
 @kernel
-def list_rows(store: Tables, lister: Lister, end: int) -> None:
-    """Go on to the state numbered `end`."""
-    while lister.state < end:
-        at = lister.option_starts[lister.state]
-        if at + lister.action_count > lister.option_room:
+def list_rows(store: Tables, lister: Lister, last: int) -> None:
+    """Go on to the state numbered `last`."""
+    while lister.state < last:
+        first = lister.option_starts[lister.state]
+        if first + lister.action_count > lister.option_room:
             raise ListFullError
         _look_again(store, lister)
-        for position in range(lister.action_count):
-            if not (lister.merges_actions and _is_outbid(lister, position)):
-                action, option = lister.actions[position], lister.options[at]
-                option.reward, option.action = lister.rewards[action.reward].value, position
-                option.row = _row(store, lister, action)
-                at += 1
+        end = _offer(lister, first)
+        for at in range(first, end):  # The table is large: have its misses of the cache overlap.
+            key = lister.key + lister.actions[lister.options[at].action].key
+            lister.options[at].row = lister.row_places[_home(key, lister.row_mask)].number
+        for at in range(first, end):
+            lister.options[at].row = _row(store, lister, lister.actions[lister.options[at].action])
         lister.state += 1
-        lister.option_starts[lister.state] = at
+        lister.option_starts[lister.state] = end
         _advance(store, lister)
 
 
@@ -365,11 +389,9 @@ def measure(store: Tables, lister: Lister, samples: int, totals: Floats) -> None
         descend(store, lister, 0, seed)
         lister.changed = NONE
         _look_again(store, lister)
-        for position in range(lister.action_count):
-            if lister.merges_actions and _is_outbid(lister, position):
-                continue
-            entries = 1.0
-            for at in range(lister.actions[position].tables, lister.actions[position].end):
+        for option in range(_offer(lister, 0)):
+            action, entries = lister.actions[lister.options[option].action], 1.0
+            for at in range(action.tables, action.end):
                 table = lister.tables[lister.lists[at]]
                 if table.waits:
                     _distribute(store, lister, lister.lists[at])

@@ -17,8 +17,6 @@ from ddplan.model.model import Model
 
 _SAMPLES = 64
 _STATES_AT_ONCE = 1 << 14
-_MOST_RIVALS = 64
-"""Comparing every pair of actions at each state pays only while they are few."""
 
 
 class Rows(NamedTuple):
@@ -57,7 +55,10 @@ class RowLister:
         rows = [(f.node, self._deepest(f.support), 0) for f in paid]
         lister.rewards, lister.reward_count = np.array(rows, kernels.REWARD), len(rows)
         lister.actions["reward"] = [paid[f] for f in rewards]
-        lister.merges_actions = merges_actions and len(rewards) <= _MOST_RIVALS
+        lister.merges_actions = merges_actions
+        lister.seen_mask = (16 << len(rewards).bit_length()) - 1
+        lister.seen = np.zeros(lister.seen_mask + 1, kernels.SEEN)
+        lister.options = np.zeros(len(rewards), kernels.OPTION)
         lister.merges_entries = any(lister.tables["variable"] == NONE)
         lister.has_sights = bool(sights)
         self._restart(0)
@@ -79,7 +80,7 @@ class RowLister:
         lister.changed = NONE
         lister.latest_entries = np.zeros(count * lister.merges_entries, np.int64)
         lister.option_starts, lister.row_starts = np.zeros(count + 1, np.int64), np.zeros(1, int)
-        lister.options, lister.row_places = np.zeros(0, kernels.OPTION), np.zeros(1, kernels.PLACE)
+        lister.row_places = np.zeros(1, kernels.PLACE)
         lister.successors = lister.sights = np.zeros(0, np.int32)
         lister.probabilities = np.zeros(0)
         self._make_room()
@@ -163,22 +164,25 @@ class RowLister:
         for action, step in enumerate(steps):
             for pair in step:
                 users.setdefault(pair, []).append(action)
+
+        def deepest(pair: tuple[Variable, Diagram]) -> int:
+            return self._deepest([current.get(pair[0], pair[0]), *pair[1].support])
+
+        users = {pair: users[pair] for pair in sorted(users, key=deepest, reverse=True)}
         self._held += [table for _, table in users]
         read = {*sights, *(x for y, table in users for x in table.support if x is not y)}
 
         lists, tables, first = list[int](), [], 0
         for (y, table), actions in users.items():
             parents = [x for x in table.support if x in positions]
-            own = [current[y]] if y in current else []
             starts = len(lists), len(lists) + len(parents)
             lists += [*(positions[x] for x in parents), *actions]
             outcome = y.encoding.level, len(y.encoding.bits), y.size
-            role = positions[own[0]] if own else NONE, strides.get(y, 0)
+            role = positions[current[y]] if y in current else NONE, strides.get(y, 0)
             waits = any(x is not y and x not in positions for x in table.support)
-            reading = self._deepest(parents + own), waits, y in read
-            tables.append(
-                (table.node, *outcome, *role, *reading, *starts, len(lists), first, 0, 0, 0)
-            )
+            reading = deepest((y, table)), waits, y in read
+            places = *starts, len(lists), first
+            tables.append((table.node, *outcome, *role, *reading, *places, 0, 0, 0))
             first += y.size
         numbers, programs = {pair: number for number, pair in enumerate(users)}, []
         for step in steps:
@@ -190,4 +194,4 @@ class RowLister:
         lister.undrawn = np.zeros(len(tables) + 1, np.int64)
 
     def _deepest(self, variables: Sequence[Variable]) -> int:
-        return max((self._depths[x] for x in variables), default=NONE)
+        return max((self._depths.get(x, NONE) for x in variables), default=NONE)

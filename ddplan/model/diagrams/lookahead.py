@@ -1,4 +1,8 @@
-"""One step of look-ahead on a value function, as a policy takes it."""
+"""One step of look-ahead on a value function, as a policy takes it.
+
+The function is the sum of some parts. They stay apart, and so do the reward's terms, since a solve
+may have ended because their sum would not fit.
+"""
 
 import contextlib
 import functools
@@ -17,35 +21,36 @@ _WORK_FOR_ALL_STATES = 1 << 20
 class Lookahead:
     def __init__(self, model: Model, reachable: Diagram | None) -> None:
         self._model = model
-        self._dynamics = DiagramDynamics(model, reachable)
-        self._rewards = Rewards(self._dynamics.steps)
-        self._actions = range(len(model.actions))
-        self._regressed: tuple[Diagram | None, list[Diagram]] = (None, [])
+        self._whole = DiagramDynamics(model, reachable)
+        self._steps = Steps(model)
+        self._rewards = Rewards(self._steps)
+        self._latest: tuple[tuple[Diagram, ...], list[list[Diagram]]] = (), []
 
-    def best_actions(self, values: Diagram) -> Diagram:
-        return self._dynamics.best_actions(values)
+    def best_actions(self, parts: tuple[Diagram, ...]) -> Diagram:
+        return self._whole.best_actions(add.total(parts))
 
-    def action_values(self, values: Diagram, state: Assignment) -> dict[int, float]:
-        """Of the available actions at one state. The reward's terms stay apart, since a solve may
-        have ended because their sum would not fit."""
-        value_at, rewards = functools.cache(lambda f: f.evaluate(state)), self._rewards
-        discount = self._dynamics.discount
-        return {
-            action: sum(map(value_at, rewards.terms[action])) + discount * value_at(future)
-            for action, future in enumerate(self._futures(values, state))
-            if value_at(rewards.barriers[action]) == 0
-        }
+    def terms(self, parts: tuple[Diagram, ...], steps: Steps | None = None) -> list[list[Diagram]]:
+        """For each action, diagrams whose sum is its value, or −inf where it is not available."""
+        if steps is None:  # Constraining would tie the parts' variables together.
+            steps = self._whole.steps if len(parts) == 1 else self._steps
+        paid = zip(self._rewards.terms, self._rewards.barriers, strict=True)
+        terms = [[*rewards, barrier] for rewards, barrier in paid]
+        for f in parts:
+            discounted, stand_ins = f * self._whole.discount, steps.stand_ins(f)
+            futures = {action: steps[action].regress(discounted) for action in set(stand_ins)}
+            for own, action in zip(terms, stand_ins, strict=True):
+                own.append(futures[action])
+        return terms
 
-    def _futures(self, values: Diagram, state: Assignment) -> list[Diagram]:
-        """Expectations that are right at `state`: at every state, where that is cheap."""
+    def action_values(self, parts: tuple[Diagram, ...], state: Assignment) -> list[float]:
+        """The terms are found for every state where that is cheap, and otherwise for this one."""
         manager = self._model.manager
-        if self._regressed[0] is not values:
-            self._regressed = values, []
+        if self._latest[0] != parts:
+            self._latest = parts, []
             with contextlib.suppress(add.OverBudgetError), manager.budget(_WORK_FOR_ALL_STATES):
-                steps = self._dynamics.steps
-                self._regressed = values, [steps[a].regress(values) for a in self._actions]
-        if self._regressed[1]:
-            return self._regressed[1]
-        here = add.product(manager[x].indicator(value) for x, value in state.items())
-        steps = Steps(self._model, here)
-        return [steps[action].regress(values) for action in self._actions]
+                self._latest = parts, self.terms(parts)
+        if not (terms := self._latest[1]):
+            here = add.product(manager[x].indicator(value) for x, value in state.items())
+            terms = self.terms(parts, Steps(self._model, here))
+        value_at = functools.cache(lambda f: f.evaluate(state))
+        return [sum(map(value_at, own)) for own in terms]

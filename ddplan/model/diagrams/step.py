@@ -1,7 +1,7 @@
 """One action's factored step, compiled for both directions: values back, beliefs forward."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 import networkx as nx
 
@@ -117,10 +117,23 @@ class Steps(dict[int, Step]):
     def __init__(self, model: Model, care: Diagram | None = None) -> None:
         self.model = model
         self._care = care
+        self._stand_ins: dict[tuple[Variable, ...], list[int]] = {}
         self._current = {x.next: x for x in model.states}
 
     def constrained(self, f: Diagram) -> Diagram:
         return f if self._care is None else f.constrain(self._care)
+
+    def stand_ins(self, f: Diagram) -> list[int]:
+        """For each action, the first that does just the same to the variables of `f`."""
+        support = tuple(f.support)
+        if support not in self._stand_ins:
+            wanted, firsts = {x.next for x in support}, dict[Hashable, int]()
+            effects = (a.outcomes_behind(wanted, self._current) for a in self.model.actions)
+            self._stand_ins[support] = [
+                firsts.setdefault(frozenset(tables.items()), action)
+                for action, tables in enumerate(effects)
+            ]
+        return self._stand_ins[support]
 
     def __missing__(self, action: int) -> Step:
         self[action] = Step(self.model, self.model.actions[action], self._current, self._care)

@@ -14,7 +14,7 @@ from ddplan.model.model import Action, Model, Reward
 
 _MOST_VARIABLES = 400
 """The search is cubic in them."""
-_CLEAR_GAIN = 0.8
+_CLEAR_GAIN = 0.95
 """The modeller's order stays unless another's width is under this share of its own."""
 _COPYING_WORK = 20
 """For each node of the model. An order under which the tables grow more than that is no good."""

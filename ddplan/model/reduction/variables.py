@@ -11,13 +11,9 @@ def irrelevant(model: Model) -> tuple[Variable, ...]:
     """Those that no reward, observation or constraint depends on, even through others. An observed
     variable is an observation too, and stays if it can tell something of a hidden one that does."""
     now = {x.next: x for x in model.states}
-    parents: dict[Variable, set[Variable]] = {
-        x: set() for x in (*model.states, *model.observations)
-    }
-    for outcome, table in _distinct_tables(model):
-        parents[now.get(outcome, outcome)].update(now.get(x, x) for x in table.support)
+    parents = parents_of(model)
     read = {now.get(x, x) for f in model.stakes() for x in f.support}
-    kept = _ancestors([*read, *model.observations], parents)
+    kept = ancestors([*read, *model.observations], parents)
 
     seen = {*model.observed, *model.observations}
     # The start, too, can make one variable tell of another.
@@ -25,11 +21,11 @@ def irrelevant(model: Model) -> tuple[Variable, ...]:
     while informers := [
         x
         for x in model.observed
-        if x not in kept and not (kept - seen).isdisjoint(_ancestors([x], causes, kept & seen))
+        if x not in kept and not (kept - seen).isdisjoint(ancestors([x], causes, kept & seen))
     ]:
-        kept |= _ancestors(informers, parents)
+        kept |= ancestors(informers, parents)
     if kept.isdisjoint(seen):  # A model in which nothing is seen would pass for an MDP.
-        kept |= _ancestors(model.observed[:1], parents)
+        kept |= ancestors(model.observed[:1], parents)
     return tuple(x for x in model.states if x not in kept)
 
 
@@ -83,7 +79,17 @@ def _distinct_tables(model: Model) -> set[tuple[Variable, Diagram]]:
     return {pair for action in model.actions for pair in action.tables.items()}
 
 
-def _ancestors(
+def parents_of(model: Model) -> dict[Variable, set[Variable]]:
+    """What each variable's tables read, now or next, under any action."""
+    now = {x.next: x for x in model.states}
+    outcomes = *model.states, *model.observations, *model.transient
+    parents: dict[Variable, set[Variable]] = {x: set() for x in outcomes}
+    for outcome, table in _distinct_tables(model):
+        parents[now.get(outcome, outcome)].update(now.get(x, x) for x in table.support)
+    return parents
+
+
+def ancestors(
     variables: Iterable[Variable],
     parents: Mapping[Variable, set[Variable]],
     barriers: Collection[Variable] = (),

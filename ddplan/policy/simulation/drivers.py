@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add import Diagram
+from ddplan.add.arrays import evaluator
 from ddplan.add.kernels.tables import NONE
 from ddplan.model import Model, ModelError
 from ddplan.model.diagrams.listing import TooLargeError
@@ -49,6 +50,8 @@ def driver_for(policy: Any, world: World, length: int) -> Driver:
         if policy.only_action is None:
             return _BeliefGraph(world, policy, actions)
         choices = [model.manager.constant(policy.only_action)]
+    elif not policy.has_rule:
+        return _ByTerms(world, policy, actions)
     elif model.horizon is None or policy.solution.iterates is None:
         choices = [policy.rule()] if length else []
     else:
@@ -68,6 +71,38 @@ def driver_for(policy: Any, world: World, length: int) -> Driver:
 class _ByLookup(Driver):
     def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
         raise unreachable(self.world.read(batch.codes[:, waiting[0]], self.world.model.states))
+
+
+class _ByTerms(Driver):
+    """Adds up each action's value, for a policy whose rule may be too large to write down."""
+
+    def __init__(self, world: World, policy: MdpPolicy, actions: NDArray[np.int64]) -> None:
+        super().__init__(world)
+        self.model, self._policy, self._world_actions = policy.model, policy, actions
+        self._variables = policy.solution.model.states
+        self._places = [world.place_of(x) for x in self._variables]
+        self._stages: dict[int | None, tuple[list[Diagram], list[list[int]]]] = {}
+
+    @exclusive
+    def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
+        solution, horizon = self._policy.solution, self.model.horizon
+        backups = solution.iterates.count if solution.iterates else 1
+        steps = horizon and min(horizon - batch.step, backups)
+        if steps not in self._stages:
+            numbers: dict[Diagram, int] = {}
+            by_action = self._policy.action_terms(steps)
+            rows = [[numbers.setdefault(f, len(numbers)) for f in terms] for terms in by_action]
+            self._stages[steps] = list(numbers), rows
+        columns = [np.take(codes, batch.codes[slot, waiting]) for slot, codes in self._places]
+        codes = np.stack(columns, axis=1)
+        value_at = evaluator(solution.model.manager, self._variables, codes)
+        if solution.reachable is not None and not (covered := value_at(solution.reachable)).all():
+            state = batch.codes[:, waiting[covered.argmin()]]
+            raise unreachable(self.world.read(state, self.world.model.states))
+        distinct, rows = self._stages[steps]
+        table = np.array(list(map(value_at, distinct)))
+        values = [table[own].sum(0) for own in rows]
+        batch.given[waiting] = self._world_actions[np.argmax(values, axis=0)]
 
 
 class _BeliefGraph(Driver):

@@ -18,6 +18,7 @@ NEGLIGIBLE_WEIGHT = 1e-7
 """Without a horizon, an episode ends when the steps still to come weigh this share of all."""
 MAX_EPISODES = 10**9
 _BATCH_SECONDS = 0.1
+_OVERHEAD_GROWTH = 1.5
 _BATCH_CODES = 1 << 17
 """Few enough for a batch to stay in the processor's cache."""
 
@@ -69,6 +70,7 @@ def simulate(
     seeds, done, size, interrupted = np.random.PCG64(seed), 0, 1, False
     width = len(compiled.variables) + len(compiled.model.actions) + len(compiled.terms) + 16
     batches: list[Episodes] = []
+    took = math.inf
     try:
         while done < episodes and not (batches and time.perf_counter() - began > time_limit):
             batch_began = time.perf_counter()
@@ -78,7 +80,9 @@ def simulate(
                 run_episodes(driver, streams, length, timed.discount, trajectories - done)
             )
             done += count
-            if time.perf_counter() - batch_began < _BATCH_SECONDS:
+            # A batch that takes little longer than the one of half its size is mostly overhead.
+            before, took = took, time.perf_counter() - batch_began
+            if took < _BATCH_SECONDS or (count == size and took < _OVERHEAD_GROWTH * before):
                 size = min(2 * size, 1 + _BATCH_CODES // width)
             if progress:
                 progress(done)
