@@ -171,3 +171,37 @@ def test_the_laws_of_algebra_give_the_same_object(backend, order, x, y, z, over)
     assert f.multiply_sum(g, over) is (f * g).sum(over)
     assert f.max(over) is -(-f).min(over)
     assert (f == g) == np.array_equal(x, y)
+
+
+@given(arrays(), arrays(), orders)
+def test_a_constrained_diagram_keeps_its_values_where_they_matter_and_has_no_others(
+    backend, x, weights, order
+):
+    manager, matters = new_manager(backend, order), weights != 0
+    constrained = diagram(manager, x).constrain(diagram(manager, weights))
+    np.testing.assert_array_equal(constrained.to_numpy(NAMES)[matters], x[matters])
+    assert set(constrained.leaves) == set(x[matters] if matters.any() else x.ravel())
+
+
+@given(arrays(), st.sampled_from([0, 0.3, 1, 9]), st.booleans())
+def test_merging_moves_values_one_way_and_makes_no_new_ones(backend, x, tolerance, upwards):
+    merged = diagram(new_manager(backend), x).merged(tolerance, upwards)
+    moves = (merged.to_numpy(NAMES) - x) * (1 if upwards else -1)
+    assert moves.min() >= 0 and set(merged.leaves) <= set(x.ravel())
+    assert tolerance or not moves.any()
+
+
+def test_merging_drops_the_variables_that_matter_least(backend):
+    manager = new_manager(backend)
+    f = manager["a"].select([0, 0.1]) + manager["b"].select([0, 5, 10])
+    assert f.merged(0.2) is manager["b"].select([0, 5, 10])
+    assert f.merged(0.2, upwards=True) is manager["b"].select([0.1, 5.1, 10.1])
+
+
+def test_an_operation_stops_at_its_budget_and_harms_nothing(backend):
+    manager = new_manager(backend)
+    x, y = np.random.default_rng(0).random((2, *SHAPE))
+    f, g = diagram(manager, x), diagram(manager, y)
+    with pytest.raises(add.OverBudgetError), manager.budget(200):
+        f + g
+    assert_is(f + g, x + y)

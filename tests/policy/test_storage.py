@@ -1,4 +1,5 @@
 import copy
+import itertools
 import json
 import pickle
 import shutil
@@ -15,6 +16,7 @@ from benchmarks.appl import pomdpeval
 from ddplan.policy.fingerprint import fingerprint
 from tests import shared
 from tests.oracle import Dense, random_problem
+from tests.spudd.problems import corridor
 from tests.stopping import solve_until_call
 
 seeds = st.integers(0, 10**6)
@@ -36,11 +38,12 @@ def tiger():
     seeds,
     st.booleans(),
     st.sampled_from([(0.5, None), (1.0, 3), (0.9, 0)]),
-    st.sampled_from([0, 5, 50, 200, 10**4]),
+    st.sampled_from([0, 5, 50, 200, 10**4, 10**4]),
+    st.sampled_from(["diagram", "array"]),
 )
-def test_a_policy_comes_back_whole_wherever_its_solve_stopped(path, seed, pomdp, timing, calls):
+def test_a_policy_comes_back_whole_wherever_it_stopped(path, seed, pomdp, timing, calls, form):
     problem = random_problem(seed, pomdp, *timing)
-    result = solve_until_call(problem.build(), calls, precision=0.01)
+    result = solve_until_call(problem.build(), calls, precision=0.01, representation=form)
     ddplan.save_policy(result.policy, path)
     model = problem.build()
     model.manager.reorder(model.manager.variables[::-1])
@@ -55,7 +58,7 @@ def test_a_policy_comes_back_whole_wherever_its_solve_stopped(path, seed, pomdp,
             np.testing.assert_allclose(*arrays, rtol=1e-11)
         assert dense.pomdp_policy_value(loaded, 3) >= result.lower - 1e-9
     else:
-        for state in dense.states:
+        for state in itertools.compress(dense.states, dense.reachable):
             assert loaded.decide(state).values == pytest.approx(result.policy.decide(state).values)
         assert dense.mdp_policy_value(loaded) >= result.lower - 1e-9
 
@@ -104,21 +107,52 @@ def test_a_policy_remembers_the_discount_and_horizon_of_its_solve(path, tiger):
 @pytest.mark.parametrize(
     ("name", "source", "value"),
     [
-        ("tiger", "tiger", 19.371),
-        ("tiger-horizon", "tiger", 2.31),
-        ("sysadmin", "sysadmin:machines=3", 53.69),
-        ("sysadmin-horizon", "sysadmin:machines=3", 8.146),
+        ("tiger.v1", "tiger", 19.371),
+        ("tiger-horizon.v1", "tiger", 2.31),
+        ("sysadmin.v1", "sysadmin:machines=3", 53.69),
+        ("sysadmin-horizon.v1", "sysadmin:machines=3", 8.146),
+        ("tiger.v2", "tiger", 19.371),
+        ("sysadmin-diagram.v2", "sysadmin:machines=3", 53.69),
+        ("sysadmin-array.v2", "sysadmin:machines=3", 53.69),
+        ("sysadmin-array-horizon.v2", "sysadmin:machines=3", 8.146),
     ],
 )
-def test_files_of_version_1_still_open_and_earn_their_value(name, source, value):
-    policy = ddplan.load_policy(SAVED / f"{name}.v1.policy", ddplan.load(source))
+def test_files_of_every_version_still_open_and_earn_their_value(name, source, value):
+    policy = ddplan.load_policy(SAVED / f"{name}.policy", ddplan.load(source))
     found = ddplan.simulate(policy, episodes=20_000)
     assert policy.bounds[0] == pytest.approx(value, abs=1e-2)
     assert found.mean == pytest.approx(value, abs=4 * found.stderr + 1e-2)
 
 
-def rewritten(path, change):
-    with np.load(SAVED / "tiger.v1.policy") as archive:
+def test_a_file_with_reachable_states_and_one_with_merged_parts_still_open():
+    policy = ddplan.load_policy(SAVED / "corridor.v2.policy", corridor())
+    assert policy.action({"place": 3, "hat": True, "gust": True}) == "walk"
+    assert policy.reachable() == policy.model.manager["place"].isin([2, 3, 4])
+    policy = ddplan.load_policy(SAVED / "merged.v2.policy", ddplan.load("sysadmin:machines=14"))
+    assert policy.action({f"up{i}": i != 5 for i in range(14)}) == "reboot5"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda header, _: header.update(order=[0, 0, 1]),
+        lambda header, _: header["listed"].update(variables=[1]),
+        lambda header, _: header["listed"].update(only_reachable=False),
+        lambda header, _: header.update(choices=[]),
+        lambda _, arrays: arrays.update(array0=arrays["array0"][:-1]),
+        lambda _, arrays: arrays.update(array1=arrays["array1"] * np.nan),
+        lambda _, arrays: arrays.update(array2=arrays["array2"] + 2),
+        lambda _, arrays: arrays.update(leaves=arrays["leaves"] * 9),
+    ],
+)
+def test_a_file_of_arrays_that_contradicts_itself_is_refused(path, change):
+    rewritten(path, change, "corridor.v2")
+    with pytest.raises(ddplan.ModelError, match="damaged"):
+        ddplan.load_policy(path, corridor())
+
+
+def rewritten(path, change, name="tiger.v1"):
+    with np.load(SAVED / f"{name}.policy") as archive:
         arrays = dict(archive)
     header = json.loads(arrays["header"].tobytes())
     change(header, arrays)
@@ -134,7 +168,7 @@ class Bomb:
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=2), "version 2, needs a later ddplan"),
+        (lambda header, _: header.update(version=3), "version 3, needs a later ddplan"),
         (lambda header, _: header.update(stages=[[None, [[9, 0]]]]), "damaged"),
         (lambda header, _: header.update(solved={"discount": 1, "horizon": None}), "damaged"),
         (lambda _, arrays: arrays.update(leaves=np.array([Bomb()])), "damaged"),

@@ -1,8 +1,26 @@
-"""Random MDPs on which every reduction has something to find."""
+"""MDPs on which every reduction has something to find."""
 
 import numpy as np
 
+import ddplan
 from tests.oracle import Problem, random_problem
+
+
+def corridor(length=5):
+    """The walker cannot go back, its hat matters to nobody, and a gust is gone after its step."""
+    problem = ddplan.ModelBuilder("corridor", discount=0.9)
+    place = problem.state("place", range(length), start=2)
+    hat, gust = problem.state("hat"), problem.state("gust")
+    problem.actions("walk", "wait")
+    problem.transition(gust, 0.25)
+    problem.transition(hat, {True: False, False: ddplan.KEEP}, given=gust.next)
+
+    def walk(here, blown):
+        return here if blown else min(here + 1, length - 1)
+
+    problem.transition(place, walk, given=[place, gust.next], when="walk")
+    problem.reward(lambda here: here, given=place)
+    return problem.build()
 
 
 def reducible_mdp(seed, discount, horizon):

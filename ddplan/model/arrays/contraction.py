@@ -12,12 +12,15 @@ from ddplan.add import Diagram, Variable
 from ddplan.add.kernels.tables import NONE
 from ddplan.model.arrays import contraction_kernels as kernels
 from ddplan.model.arrays.elimination import Branch, Plan
+from ddplan.model.arrays.operator import reserve
 from ddplan.model.arrays.states import StateList
 
-_CACHED_ENTRIES = 1 << 15
+_CACHED_ENTRIES = 1 << 13
 """A slice's largest array should be no larger."""
 _LONG_RUN, _GOOD_RUN, _LEAST_RUN = 256, 64, 16
 """In entries. Starting a run costs about as much as computing a dozen."""
+_LINE = 8
+"""Entries in a cache line."""
 
 Strides = Mapping[Variable, int]
 
@@ -61,12 +64,13 @@ class Compiler:
         sizes = np.zeros(2 * max(max(self._passing, default=0) + 1, len(self._lasting)), np.int64)
         sizes[[2 * depth for depth in self._passing]] = list(self._passing.values())
         sizes[1 : 2 * len(self._lasting) : 2] = self._lasting
-        sizes = (sizes + 7) // 8 * 8 + 8 * (sizes > 0)  # Apart, so as not to share cache sets.
-        places = 2 * self.slice_size + sizes.cumsum() - sizes
+        sizes = whole_lines(sizes) + _LINE * (sizes > 0)  # Apart, so as not to share cache sets.
+        first = whole_lines(2 * self.slice_size)
+        places = first + sizes.cumsum() - sizes
         reads, writes = instructions["source"] != kernels.VALUES, instructions["action"] == NONE
         instructions["source"][reads] = places[instructions["source"][reads]]
         instructions["target"][writes] = places[instructions["target"][writes]]
-        room = 2 * self.slice_size + int(sizes.sum())
+        room = first + int(sizes.sum())
         return instructions, self._offsets.joined(), self._weights.joined(), room
 
     def _arrivals(self, branch: Branch) -> list[Variable]:
@@ -174,15 +178,30 @@ class _Pool:
     """Arrays, end to end."""
 
     def __init__(self, dtype: Any) -> None:
-        self._parts, self._length = [np.zeros(0, dtype)], 0
+        self._dtype, self._length = dtype, 0
+        self._parts: list[tuple[int, NDArray[Any]]] = []
 
     def add(self, array: NDArray[Any]) -> int:
-        self._parts.append(array)
-        self._length += array.size
-        return self._length - array.size
+        start, self._length = self._length, self._length + whole_lines(array.size)
+        self._parts.append((start, array))
+        return start
 
     def joined(self) -> NDArray[Any]:
-        return np.concatenate(self._parts, axis=None)
+        whole = aligned(self._length).view(self._dtype)
+        for start, array in self._parts:
+            whole[start : start + array.size].reshape(array.shape)[...] = array
+        return whole
+
+
+def aligned(length: int) -> NDArray[np.float64]:
+    """An empty array that starts on a cache line. A vector load across two costs double."""
+    reserve(8 * length)
+    room = np.empty(length + _LINE)
+    return room[-room.__array_interface__["data"][0] // 8 % _LINE :][:length]
+
+
+def whole_lines(length: Any) -> Any:
+    return (length + _LINE - 1) // _LINE * _LINE
 
 
 def _slice_axes(arrivals: list[Variable], peak: int) -> list[Variable]:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from ddplan.add.kernels.jit import Floats, Shorts
 from ddplan.add.kernels.tables import NONE
 from ddplan.model.arrays import contraction_kernels as kernels
-from ddplan.model.arrays.contraction import Compiler
+from ddplan.model.arrays.contraction import Compiler, aligned, whole_lines
 from ddplan.model.arrays.elimination import Plan
-from ddplan.model.arrays.operator import Crew, reserve
+from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, Crew
 from ddplan.model.arrays.states import StateList
 from ddplan.model.diagrams.rewards import Rewards
 from ddplan.model.diagrams.step import Steps
@@ -27,7 +27,7 @@ _WORK_OF_COMPILING = 2500
 def least_work(model: Model) -> float:
     """Of one backup, whatever the plan."""
     per_state = _WORK_OF_A_STATE + len(model.actions) * _WORK_OF_A_COMPARISON
-    return min(model.state_count, 2**100) * per_state
+    return WORK_OF_A_BACKUP + min(model.state_count, 2**100) * per_state
 
 
 def estimated_work(plan: Plan) -> tuple[float, float]:
@@ -54,12 +54,12 @@ class FactoredOperator:
         program.state_by_slice = compiled.state_by_slice
         program.state_by_entry = compiled.state_by_entry
         self._parts = crew.parts(self._slice_count, self._work)
-        reserve(8 * (2 * self.states.count + len(self._parts) * room))
+        first = whole_lines(self.states.count)
         program.shared_reward = self.states.array(shared)
-        program.room = np.empty(self.states.count + len(self._parts) * room)
+        program.room = aligned(first + len(self._parts) * room)
         self._workers = [kernels.Worker() for _ in self._parts]
         for position, worker in enumerate(self._workers):
-            worker.base = self.states.count + position * room
+            worker.base = first + position * room
             worker.stamps = np.empty(program.instruction_count, np.int64)
         steps = program.instructions
         self._costs = steps["runs"] * steps["length"] * steps["terms"] / steps["period"]

@@ -10,6 +10,8 @@ from ddplan.add.kernels.jit import Floats, Shorts
 from ddplan.model.arrays.states import StateList
 from ddplan.model.representation import Frozen
 
+WORK_OF_A_BACKUP = 400
+"""However few the states are."""
 _WORK_FOR_A_THREAD = 20_000
 """Handing over less than this costs more than it saves."""
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ddplan.add.kernels.jit import Floats, Integers, Shorts, inline, kernel
 from ddplan.add.kernels.structs import Struct, array, setting
-from ddplan.model.arrays.operator import Crew
+from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, Crew
 from ddplan.model.arrays.row_kernels import OPTION
 from ddplan.model.arrays.rows import Rows
 from ddplan.model.arrays.states import StateList
@@ -14,13 +14,12 @@ from ddplan.model.representation import Frozen
 _WORK_OF_AN_ENTRY = 0.03
 _WORK_OF_AN_OPTION = 0.06
 _WORK_OF_A_STATE = 0.15
-_WORK_OF_A_BACKUP = 400
 
 
 def estimated_work(states: float, options: float, entries: float) -> float:
     """Of one backup."""
     listed = _WORK_OF_AN_OPTION * options + _WORK_OF_AN_ENTRY * entries
-    return _WORK_OF_A_BACKUP + _WORK_OF_A_STATE * states + listed
+    return WORK_OF_A_BACKUP + _WORK_OF_A_STATE * states + listed
 
 
 class _Matrix(Struct):
