@@ -3,7 +3,9 @@
 import dataclasses
 from typing import Any
 
-from ddplan.model import Model, ModelError
+from ddplan.model import Model
+from ddplan.model.arrays.lowering import too_large
+from ddplan.model.arrays.operator import Crew
 from ddplan.model.belief_space import BeliefSpace
 from ddplan.model.diagrams import DiagramBeliefSpace
 from ddplan.model.reduction import reduce
@@ -21,7 +23,7 @@ class PomdpSolve:
     def __init__(self, model: Model, request: Request, progress: Progress) -> None:
         self.manager = model.manager
         """The one to halt."""
-        self.representation = DiagramBeliefSpace.name
+        self.representation = "array" if request.representation == "array" else "diagram"
         self._model = _without_distant_horizon(model, progress)
         self._request = request
         self._progress = progress
@@ -43,18 +45,13 @@ class PomdpSolve:
         if request.representation == "diagram":
             # A belief's diagram is zero outside the reachable set without being told of it.
             return DiagramBeliefSpace(reduce(model, request.skipped | {"reachability"}).model)
-        from ddplan.model.arrays.beliefs.lowering import (
-            cheapest_belief_lowering,
-        )  # It loads kernels.
-        from ddplan.model.arrays.operator import Crew
+        from ddplan.model.arrays.beliefs import lowering  # Only a POMDP needs these kernels.
 
         reduced = reduce(model, request.skipped)
-        lowering = cheapest_belief_lowering(reduced)
-        if lowering:
-            self.representation = "array"
-            return lowering.build(Crew(request.threads))
+        if arrays := lowering.cheapest_belief_lowering(reduced):
+            return arrays.build(Crew(request.threads))
         if request.representation == "array":
-            raise ModelError(f"{model.name} is too large for arrays; use diagrams, or 'auto'")
+            raise too_large(reduced.model, reduced.reachable)
         return DiagramBeliefSpace(reduced.model)
 
 

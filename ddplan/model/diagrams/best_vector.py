@@ -23,7 +23,7 @@ class BestVector:
         with contextlib.suppress(listing.TooLargeError):
             listing.check_size(model, len(vectors))
             # So few states that one matrix product beats a walk for each vector.
-            self._table = listing.by_state(model, vectors)
+            self._table = np.ascontiguousarray(listing.by_state(model, vectors))
             return
         self._signer = Signer(model)
         self._belief = np.zeros(1, kernels.ENTRY)

@@ -3,6 +3,7 @@
 States are numbered in the manager's order of variables, the last changing fastest.
 """
 
+import dataclasses
 import math
 from collections.abc import Collection, Sequence
 
@@ -11,12 +12,11 @@ from numpy.typing import NDArray
 
 from ddplan.add import Diagram, Scope, Variable
 from ddplan.add.arrays import to_list
-from ddplan.add.entries import TooManyEntriesError
+from ddplan.model.arrays.states import StateList
 from ddplan.model.model import Model
-from ddplan.model.tables import identity
 
 _MAX_STATES = 1 << 12
-_MAX_NUMBERS = 1 << 24
+_MAX_NUMBERS = 1 << 25
 _MAX_STEP_ENTRIES = 1 << 22
 
 
@@ -37,7 +37,7 @@ def by_state(
     table = np.empty((len(diagrams), model.state_count))
     for f, row in zip(diagrams, table, strict=True):
         row[:] = to_list(f, scope, len(row))
-    return np.ascontiguousarray(table.T)
+    return table.T
 
 
 def from_states(model: Model, values: NDArray[np.float64]) -> Diagram:
@@ -64,23 +64,22 @@ def joint_step(
         shown = shown * x.size + codes[states.index(x)]
     shown_count = math.prod(x.size for x in model.observed)
 
-    columns, parts = [states, [x.next for x in states], model.observations], []
-    allowance = _MAX_STEP_ENTRIES // len(actions)
-    for action in actions:
-        tables = {x.next: identity(x) for x in states if x.next not in model.actions[action].tables}
-        joint = model.manager.constant(1)
-        for table in (*model.actions[action].tables.values(), *tables.values()):
-            joint *= table
-            if joint.node_count > allowance:
-                raise TooLargeError
-        try:
-            entries, chances = joint.to_entries(columns, limit=allowance)
-        except TooManyEntriesError:
-            raise TooLargeError from None
-        now, after, observation = entries.T
-        sights = observation * shown_count + shown[after]
-        parts.append(((action * sight_count + sights) * count + now, after, chances))
-    rows, after, chances = map(np.concatenate, zip(*parts, strict=True))
+    from ddplan.model.arrays.rows import RowLister  # It loads kernels.
+
+    taken = np.array(sorted(actions))
+    acting = dataclasses.replace(model, actions=tuple(model.actions[a] for a in taken))
+    unpaid = [model.manager.constant(0)] * len(taken)
+    lister = RowLister(acting, StateList(model), unpaid, sights=model.observations)
+    if lister.entries > _MAX_STEP_ENTRIES:
+        raise TooLargeError
+    listed = lister.build()
+    firsts = listed.row_starts[listed.options["row"]]
+    lengths = listed.row_starts[listed.options["row"] + 1] - firsts
+    entries = (firsts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
+    now, action = np.divmod(np.arange(len(lengths)).repeat(lengths), len(taken))
+    after, chances = listed.successors[entries].astype(np.int64), listed.probabilities[entries]
+    sights = shown[after] + (listed.sights[entries] * shown_count if model.observations else 0)
+    rows = (taken[action] * sight_count + sights) * count + now
     order = rows.argsort(kind="stable")
     starts = np.zeros(row_count + 1, np.int32)
     np.cumsum(np.bincount(rows, minlength=row_count), out=starts[1:])

@@ -13,12 +13,15 @@ from ddplan.policy.belief import Belief
 from ddplan.policy.pomdp import PomdpPolicy
 from ddplan.policy.simulation import listed_kernels
 from ddplan.policy.simulation.edges import Edges
-from ddplan.policy.simulation.listed_kernels import BELIEF, CHANCE, STAGE, Listing
+from ddplan.policy.simulation.envelopes import FAN_OUT, forest_of
+from ddplan.policy.simulation.listed_kernels import BELIEF, CHANCE, PENDING, Listing
 
 _ROOM = 1 << 20
 """In nodes, or in listed probabilities. The graph starts afresh when its beliefs fill this."""
 _NODES_OF_A_BELIEF = 16
 _MAX_LISTED_STAGES = 1000
+_DEEPEST = 16
+"""No tree of vectors has more layers."""
 
 
 class Beliefs(Protocol):
@@ -73,20 +76,19 @@ class ListedBeliefs:
         if horizon is not None and not 0 < horizon <= _MAX_LISTED_STAGES:
             raise listing.TooLargeError
         stages = [policy.vectors(steps) for steps in (range(horizon, 0, -1) if horizon else [None])]
-        counts = np.array([len(vectors) for vectors in stages])
-        listing.check_size(model, int(counts.sum()))
+        listing.check_size(model, sum(len(vectors) + FAN_OUT for vectors in stages))
         actions = np.array([vector.action for vectors in stages for vector in vectors], np.int64)
         starts, states, chances = listing.joint_step(model, set(actions.tolist()))
 
         self.listing = made = Listing()
         made.sight_count = math.prod(x.size for x in model.sights(at_start=False))
         made.row_starts, made.step = starts, np.rec.fromarrays([states, chances], CHANCE)
-        made.stages = np.rec.fromarrays([counts.cumsum() - counts, counts], STAGE)
-        made.stage_count, made.state_count = len(stages), model.state_count
-        tables = (listing.by_state(model, [v.values for v in vectors]) for vectors in stages)
-        made.vectors = np.concatenate([table.ravel() for table in tables])
+        forest = forest_of(listing.by_state(model, [v.values for v in each]).T for each in stages)
+        made.roots, made.stage_count = np.array(forest.roots, np.int64), len(stages)
+        made.envelopes, made.children = forest.envelopes, forest.children
         made.vector_actions, made.world_actions = actions, world_actions
-        made.values, made.weights = np.empty(counts.max()), np.zeros(model.state_count)
+        made.values, made.pending = np.empty(FAN_OUT), np.empty(_DEEPEST * FAN_OUT, PENDING)
+        made.state_count, made.weights = model.state_count, np.zeros(model.state_count)
         made.chances, made.beliefs = np.empty(0, CHANCE), np.zeros(1, BELIEF)
         self.keep_only(np.zeros(0, np.int64))
 

@@ -7,10 +7,11 @@ from ddplan.add.kernels.nodes import leaf_key
 from ddplan.add.kernels.structs import Struct, array, integer, setting
 from ddplan.add.kernels.tables import NONE
 from ddplan.policy.simulation.edges import START, Edges, find
+from ddplan.policy.simulation.envelopes import FAN_OUT
 
 CHANCE = np.dtype([("state", "i8"), ("chance", "f8")])
 BELIEF = np.dtype([("start", "i8"), ("end", "i8"), ("steps_taken", "i8"), ("action", "i8")])
-STAGE = np.dtype([("first", "i8"), ("count", "i8")])
+PENDING = np.dtype([("node", "i8"), ("bound", "f8")])
 
 
 class Listing(Struct):
@@ -22,11 +23,13 @@ class Listing(Struct):
     step = array(CHANCE)  # P(next state, sight | state, action).
     world_actions = array(np.int64)
 
-    stages = array(STAGE)  # The vectors, by steps taken; just one without a horizon.
-    stage_count = integer()
-    vectors = array(np.float64)  # For each stage, by state and then vector.
+    roots = array(np.int64)  # With the next two, a `Forest`. A tree for each count of steps taken;
+    stage_count = integer()  # just one without a horizon.
+    envelopes = array(np.float64)
+    children = array(np.int64)
     vector_actions = array(np.int64)
-    values = array(np.float64)  # Scratch, by vector.
+    values = array(np.float64)  # Scratch, by child.
+    pending = array(PENDING)  # Scratch: the nodes that are still to be searched.
 
     weights = array(np.float64)  # The belief being made, by state. All zero between kernels.
     beliefs = array(BELIEF)
@@ -45,21 +48,35 @@ def has_room(listing: Listing) -> bool:
 
 @kernel
 def _best_action(listing: Listing, number: int) -> int:
-    belief = listing.beliefs[number]
-    stage = listing.stages[belief.steps_taken]
-    count, values, vectors = stage.count, listing.values, listing.vectors
-    for vector in range(count):
-        values[vector] = 0.0
-    for position in range(belief.start, belief.end):
-        chance = listing.chances[position].chance
-        row = stage.first * listing.state_count + listing.chances[position].state * count
-        for vector in range(count):
-            values[vector] += chance * vectors[row + vector]
-    best = 0
-    for vector in range(count):
-        if values[vector] > values[best]:
-            best = vector
-    return int(listing.vector_actions[stage.first + best])
+    """That of the first vector with the greatest value."""
+    belief, values, pending = listing.beliefs[number], listing.values, listing.pending
+    pending[0].node, pending[0].bound = listing.roots[belief.steps_taken], np.inf
+    best, chosen, count = -np.inf, 0, 1
+    while count:
+        count -= 1
+        node, siblings = pending[count].node, count
+        if pending[count].bound < best:
+            continue
+        for child in range(FAN_OUT):
+            values[child] = 0.0
+        for position in range(belief.start, belief.end):
+            chance = listing.chances[position].chance
+            row = FAN_OUT * (node * listing.state_count + listing.chances[position].state)
+            for child in range(FAN_OUT):
+                values[child] += chance * listing.envelopes[row + child]
+        for child in range(FAN_OUT):
+            value, name = values[child], listing.children[FAN_OUT * node + child]
+            if value < best or value == -np.inf:
+                continue
+            if name >= 0:  # The most promising is searched first.
+                place, count = count, count + 1
+                while place > siblings and pending[place - 1].bound > value:
+                    pending[place] = pending[place - 1]
+                    place -= 1
+                pending[place].node, pending[place].bound = name, value
+            elif value > best or ~name < chosen:
+                best, chosen = value, ~name
+    return int(listing.vector_actions[chosen])
 
 
 @kernel
