@@ -80,13 +80,14 @@ def _sparse(model: Model, reachable: Diagram | None, merges_actions: bool) -> Lo
     states = StateList(model, reachable)
     shared, own = Rewards(Steps(model, worth_constraining(model, reachable))).split(offsets=True)
     lister = RowLister(model, states, own, merges_actions=merges_actions)
-    if not _fits(states.count, 64 * states.count + 16 * lister.options + 12 * lister.entries):
+    entries = min(lister.entries, lister.options * states.count)  # Transient outcomes merge.
+    if not _fits(states.count, 64 * states.count + 16 * lister.options + 12 * entries):
         return None
 
     def build(crew: Crew) -> Operator:
         return sparse.SparseOperator(model, states, lister.build(), states.array(shared), crew)
 
-    backup = sparse.estimated_work(states.count, lister.options, lister.entries)
+    backup = sparse.estimated_work(states.count, lister.options, entries)
     return Lowering("sparse", states.count, lister.estimated_work, backup, build)
 
 
