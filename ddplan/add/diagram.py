@@ -213,7 +213,8 @@ class Diagram:
         """The variables that the value depends on, top first."""
         layout = self.manager.layout
         if self._support[0] != layout.version:
-            levels = sorted(set(self._rows()["level"].tolist()))[:-1]
+            rows = self._rows()["level"]
+            levels = np.bincount(rows[rows != LEAF]).nonzero()[0].tolist()
             names = dict.fromkeys(layout.owners[level].name for level in levels)
             self._support = layout.version, [self.manager[name] for name in names]
         return list(self._support[1])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from ddplan.add import Diagram
+from ddplan.add.kernels.jit import Floats
 from ddplan.model.model import Model
 
 
@@ -25,10 +26,13 @@ Assignment = Mapping[Any, Hashable]
 
 @dataclass(frozen=True)
 class Frozen(Generic[F]):
-    """A backup that no longer looks for better actions, and so costs only `share` of one."""
+    """A backup with some of its choices made for good, which works on an array of `values` and
+    costs only `share` of a real one."""
 
-    apply: Callable[[F], F]
+    values: Floats
+    apply: Callable[[Floats], Floats]
     share: float
+    thaw: Callable[[Floats], F]
 
 
 class Dynamics(Protocol[F]):
@@ -58,8 +62,8 @@ class Dynamics(Protocol[F]):
     def improve(self, values: F) -> tuple[F, Any]:
         """The backup, and the best action of each state; or None, if those would cost more."""
 
-    def freeze(self, values: F, choices: Any) -> Frozen[F] | None:
-        """The backup under the `choices` that gave `values`, or one near it, if that is cheap."""
+    def freeze(self, old: F, new: F, choices: Any) -> Frozen[F] | None:
+        """The backup that took `old` to `new`, or one near it, if that can be had cheaply."""
 
     def minimum(self, f: F, g: F) -> F: ...
 

@@ -20,6 +20,8 @@ from ddplan.policy.solution import Solution
 from ddplan.spudd import Merging, Spudd
 
 _SECONDS_OF_WORK = 25e-9
+_WORK_WITHIN_CACHE, _SLOWNESS_OUTSIDE_CACHE = 500_000, 5
+_EARLY_SHARE = 0.2
 _FIRST_PATIENCE = 1 << 21
 """The work of one backup on diagrams past which the solve may not end in time."""
 _MERGING_SHARE = 1 / 8
@@ -83,27 +85,36 @@ class MdpSolve:
         rival = lowering.least_work(model, reachable) if may_lower else math.inf
         patience = _FIRST_PATIENCE
         while True:
-            to_go = lowering.expected_backups(model, spudd.iterates.count)
+            done = spudd.iterates.count
+            to_go = lowering.expected_backups(model, done)
+            # Over a horizon diagrams keep growing, so an early backup must be well under its share.
+            share = 1 if model.horizon is None else min(max(done / to_go, _EARLY_SHARE), 1)
+            budget = _diagram_work(share * rival / to_go)
             try:
-                with self.manager.budget(rival / to_go if arrays else min(rival / to_go, patience)):
+                with self.manager.budget(budget if arrays else min(budget, patience)):
                     if reason := spudd.step():
                         return reason
             except OverBudgetError:
                 if arrays:
-                    if arrays.work(model) * _SECONDS_OF_WORK > self._request.time_limit:
-                        merging.advance(
-                            _MERGING_SHARE * self._request.time_limit / _SECONDS_OF_WORK
-                        )
-                    return self._on_arrays(model, arrays)
+                    break
                 if may_lower:
                     may_lower, arrays = False, lowering.cheapest_lowering(model, reachable, True)
                     rival = arrays.work(model) if arrays else math.inf
                 else:
                     merging.advance(_MERGING_SHARE * patience * to_go)
                     patience *= 4
+        allowed = self._request.time_limit / _SECONDS_OF_WORK
+        if rival > allowed:
+            merging.advance(_diagram_work(_MERGING_SHARE * allowed))
+        return self._on_arrays(model, arrays)
 
     def _on_arrays(self, model: Model, arrays: Lowering) -> StopReason:
         dynamics = ArrayDynamics(model, arrays.build(Crew(self._request.threads)))
         spudd = Spudd(dynamics, self._progress)
         self._attempts.append((spudd, dataclasses.replace(self._blank, states=dynamics.states)))
         return spudd.run()
+
+
+def _diagram_work(array_work: float) -> float:
+    """That takes as long. A large operation on diagrams keeps missing the processor's cache."""
+    return array_work / min(1 + array_work / _WORK_WITHIN_CACHE, _SLOWNESS_OUTSIDE_CACHE)

@@ -2,13 +2,27 @@
 
 import math
 from collections.abc import Callable
-from typing import Generic
+from typing import Generic, Protocol, TypeVar
 
-from ddplan.model.representation import Dynamics, F
+from ddplan.model import Model
+from ddplan.model.representation import F, Function
 from ddplan.policy.iterates import Iterates
 
 _LEAP_INTERVAL = 8
 _STALL_PATIENCE = 200
+_Measured = TypeVar("_Measured", bound=Function, contravariant=True)
+
+
+class Measure(Protocol[_Measured]):
+    """As much of `representation.Dynamics` as it takes to tell how an iteration is going."""
+
+    model: Model
+    discount: float
+
+    @property
+    def work(self) -> int: ...
+
+    def difference_range(self, f: _Measured, g: _Measured) -> tuple[float, float]: ...
 
 
 class ValueIteration(Generic[F]):
@@ -16,7 +30,7 @@ class ValueIteration(Generic[F]):
 
     def __init__(
         self,
-        dynamics: Dynamics[F],
+        dynamics: Measure[F],
         backup: Callable[[tuple[F, ...]], tuple[F, ...]],
         first: tuple[F, ...],
     ) -> None:

@@ -7,7 +7,7 @@ from ddplan.model.representation import Dynamics, F
 from ddplan.policy import StopReason
 from ddplan.policy.iterates import Iterates
 from ddplan.policy.progress import Progress
-from ddplan.spudd.evaluation import evaluate_policy
+from ddplan.spudd.evaluation import head_start
 from ddplan.spudd.iteration import ValueIteration
 
 
@@ -30,6 +30,7 @@ class Spudd(Generic[F]):
         self._choices: list[Any] = []  # Of each backup; without a horizon, of the last.
         self._latest_choices: Any = None
         self._next_report = 0.0
+        self._pause, self._resume_at = 0, 1
 
     @property
     def iterates(self) -> Iterates[F]:
@@ -44,7 +45,13 @@ class Spudd(Generic[F]):
         """One backup. Gives a reason once there is no use in another."""
         iteration, progress = self._iteration, self._progress
         if not self._is_done(iteration.iterates):
-            iteration.step(self._head_start())
+            before, start = iteration.iterates, self._head_start()
+            iteration.step(start)
+            if start and self._latest_choices is None:
+                # Policy iteration converges, but a backup frozen without the policy is a guess and
+                # can mislead. Ever longer pauses then let the real ones converge.
+                self._pause = 2 * self._pause + 1 if self.iterates.error >= before.error else 0
+                self._resume_at = self.iterates.count + self._pause
             if self.iterates.horizon is None:
                 self._choices = []
             self._choices.append(self._latest_choices)
@@ -75,9 +82,9 @@ class Spudd(Generic[F]):
     def _head_start(self) -> tuple[F, ...] | None:
         """Modified policy iteration: without a horizon, a backup may start from any values."""
         iterates = self.iterates
-        if iterates.horizon is not None or not iterates.count:
+        if iterates.horizon is not None or iterates.count < self._resume_at:
             return None
-        return evaluate_policy(self._dynamics, iterates, self._choices[-1])
+        return head_start(self._dynamics, iterates, self._choices[-1])
 
     def _is_done(self, iterates: Iterates[F]) -> bool:
         return iterates.count == iterates.horizon or self._meets_bellman_error(iterates)

@@ -33,7 +33,7 @@ def test_the_reachable_set_is_the_one_that_enumeration_finds(backend, seed):
 
 
 def test_a_search_that_outruns_its_budget_leaves_every_state_in(monkeypatch):
-    monkeypatch.setattr(reachability, "_BUDGET", dict.fromkeys(BACKENDS, 2000))
+    monkeypatch.setattr(reachability, "_BUDGET", 2000)
     model = corridor(300)
     assert ddplan.summarise(model)["reachability"] == "given up"
     assert ddplan.solve(model).policy.action({"place": 0, "hat": True, "gust": True}) == "walk"

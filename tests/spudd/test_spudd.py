@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import ddplan
 from ddplan.model.arrays import contraction, lowering, operator
-from ddplan.spudd import evaluation
+from ddplan.spudd import evaluation, iteration
 from tests import shared
 from tests.oracle import Dense, assert_encloses
 from tests.spudd.problems import reducible_mdp
@@ -88,6 +88,20 @@ def test_the_number_of_threads_never_changes_the_answer(monkeypatch, way):
     one, three = (ddplan.solve(model, **options | {"threads": n}) for n in (1, 3))
     assert (one.lower, one.upper, one.iterations) == (three.lower, three.upper, three.iterations)
     assert one.policy.action_diagram() is three.policy.action_diagram()
+
+
+@pytest.mark.parametrize("way", ["diagram", "sparse"])
+def test_frozen_backups_do_most_of_the_work_on_a_chain_that_mixes_slowly(monkeypatch, way):
+    problem = ddplan.ModelBuilder(discount=0.99)
+    switch = problem.state("switch")
+    problem.actions("wait", "rest")
+    problem.transition(switch, {True: 0.99, False: 0.01}, given=switch)
+    problem.reward({True: 1, False: 0}, given=switch, when="wait")
+    monkeypatch.setattr(iteration, "_LEAP_INTERVAL", 10**9)
+    monkeypatch.setattr(evaluation, "_LEAST_SWEEPS", 100)
+    result = ddplan.solve(problem.build(), precision=1e-6, **forced(monkeypatch, way))
+    assert_encloses(result, 50)
+    assert result.iterations < 20  # Value iteration alone takes 600.
 
 
 def test_auto_keeps_diagrams_where_values_are_shared_and_takes_arrays_where_they_are_not():

@@ -5,6 +5,8 @@ of the node's hash above them, so that a probe rarely has to look at the wrong n
 is 0, which is why the leaf ZERO is never entered.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ddplan.add.kernels.jit import Integers, inline, kernel
@@ -107,6 +109,14 @@ def children(store: Tables, f: int) -> tuple[int, int]:
 def split(store: Tables, f: int, level: int) -> tuple[int, int]:
     """`f` with the bit at `level` clear and set. No bit of `f` lies above that level."""
     return children(store, f) if store.nodes[f].level == level else (f, f)
+
+
+@inline
+def follow(store: Tables, f: int, settings: Any, until: int) -> int:
+    """`f` with the bits above a level as `settings` has them."""
+    while store.nodes[f].level < until:
+        f = children(store, f)[settings[store.nodes[f].level]]
+    return f
 
 
 @kernel

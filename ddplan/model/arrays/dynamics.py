@@ -48,8 +48,8 @@ class ArrayDynamics:
     def improve(self, values: Floats) -> tuple[Floats, Shorts]:
         return self.operator.improve(values)
 
-    def freeze(self, values: Floats, choices: Shorts) -> Frozen[Floats]:
-        return self.operator.freeze(choices)
+    def freeze(self, old: Floats, new: Floats, choices: Shorts) -> Frozen[Floats]:
+        return Frozen(new, *self.operator.following(choices), lambda values: values)
 
     def minimum(self, f: Floats, g: Floats) -> Floats:
         return np.minimum(f, g)
@@ -57,7 +57,8 @@ class ArrayDynamics:
     def maximum(self, functions: Sequence[Floats]) -> Floats:
         return functools.reduce(np.maximum, functions)
 
-    def difference_range(self, f: Floats, g: Floats) -> tuple[float, float]:
+    @staticmethod
+    def difference_range(f: Floats, g: Floats) -> tuple[float, float]:
         difference = f - g
         return float(difference.min()), float(difference.max())
 

@@ -10,12 +10,11 @@ from ddplan.add.kernels.tables import NONE
 from ddplan.model.arrays import contraction_kernels as kernels
 from ddplan.model.arrays.contraction import Compiler, aligned, whole_lines
 from ddplan.model.arrays.elimination import Plan
-from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, Crew
+from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, Crew, Sweep
 from ddplan.model.arrays.states import StateList
 from ddplan.model.diagrams.rewards import Rewards
 from ddplan.model.diagrams.step import Steps
 from ddplan.model.model import Model
-from ddplan.model.representation import Frozen
 
 WORK_OF_A_PRODUCT = 0.006
 _WORK_OF_A_COMPARISON = 0.02
@@ -70,9 +69,10 @@ class FactoredOperator:
         return self._run(values, self._everything, 1.0)
 
     def action_values(self, values: Floats, action: int) -> Floats:
-        return self._among(np.arange(len(self._model.actions))[None] == action).apply(values)
+        apply, _ = self._among(np.arange(len(self._model.actions))[None] == action)
+        return apply(values)
 
-    def freeze(self, choices: Shorts) -> Frozen[Floats]:
+    def following(self, choices: Shorts) -> Sweep:
         """Each slice goes on choosing among the actions that were best somewhere in it."""
         program, count = self._program, self._slice_count
         starts = program.offsets[program.state_by_slice :][:count]
@@ -82,14 +82,14 @@ class FactoredOperator:
             used[choices[start + entries]] = True
         return self._among(is_used)
 
-    def _among(self, is_used: NDArray[np.bool_]) -> Frozen[Floats]:
+    def _among(self, is_used: NDArray[np.bool_]) -> Sweep:
         """`is_used` is by action, and by slice or else for all."""
         steps = self._program.instructions
         at_steps = is_used[:, steps["action"]] & (steps["action"] != NONE)
         so_far = at_steps.cumsum(1, np.int32)
         wanted = np.ascontiguousarray(so_far[:, steps["end"] - 1] > so_far - at_steps, np.int8)
         share = float(wanted.mean(0) @ self._costs)
-        return Frozen(lambda values: self._run(values, wanted, share)[0], share)
+        return lambda values: self._run(values, wanted, share)[0], share
 
     def _run(self, values: Floats, wanted: NDArray[Any], share: float) -> tuple[Floats, Shorts]:
         model, count = self._model, self.states.count

@@ -8,7 +8,8 @@ from typing import Any, Protocol
 from ddplan.add import resources
 from ddplan.add.kernels.jit import Floats, Shorts
 from ddplan.model.arrays.states import StateList
-from ddplan.model.representation import Frozen
+
+Sweep = tuple[Callable[[Floats], Floats], float]
 
 WORK_OF_A_BACKUP = 400
 """However few the states are."""
@@ -25,7 +26,8 @@ class Operator(Protocol):
 
     def action_values(self, values: Floats, action: int) -> Floats: ...
 
-    def freeze(self, choices: Shorts) -> Frozen[Floats]: ...
+    def following(self, choices: Shorts) -> Sweep:
+        """A backup that tries at least these actions, and its cost as a share of a whole one."""
 
 
 class Crew:

@@ -12,7 +12,7 @@ read those are looked at again.
 import numpy as np
 
 from ddplan.add.kernels.jit import Floats, inline, kernel
-from ddplan.add.kernels.nodes import children, split
+from ddplan.add.kernels.nodes import children, follow, split
 from ddplan.add.kernels.structs import Struct, array, integer, setting
 from ddplan.add.kernels.tables import LEAF, NONE, ZERO, HaltedError, Tables, scramble
 
@@ -169,18 +169,11 @@ def number_states(store: Tables, lister: Lister, count: int) -> bool:
     return True
 
 
-@inline
-def _follow(store: Tables, lister: Lister, f: int, until: int) -> int:
-    while store.nodes[f].level < until:
-        f = children(store, f)[lister.settings[store.nodes[f].level]]
-    return f
-
-
 @kernel
 def _add_chances(store: Tables, lister: Lister, position: int, f: int, bit: int, code: int) -> None:
     table = lister.tables[position]
     if bit == table.bits:
-        chance = store.nodes[_follow(store, lister, f, LEAF)].value
+        chance = store.nodes[follow(store, f, lister.settings, LEAF)].value
         if chance:
             entry = lister.chances[table.first + table.count]
             entry.code, entry.chance = code, chance
@@ -198,7 +191,9 @@ def _add_chances(store: Tables, lister: Lister, position: int, f: int, bit: int,
 def _distribute(store: Tables, lister: Lister, position: int) -> None:
     table = lister.tables[position]
     table.count, top = 0, int(np.int64(0))
-    _add_chances(store, lister, position, _follow(store, lister, table.node, table.level), top, top)
+    _add_chances(
+        store, lister, position, follow(store, table.node, lister.settings, table.level), top, top
+    )
 
 
 @inline
@@ -255,7 +250,7 @@ def _look_again(store: Tables, lister: Lister) -> None:
     for position in range(lister.reward_count):
         reward = lister.rewards[position]
         if reward.deepest >= lister.changed:
-            reward.value = store.nodes[_follow(store, lister, reward.node, LEAF)].value
+            reward.value = store.nodes[follow(store, reward.node, lister.settings, LEAF)].value
 
 
 @inline

@@ -4,12 +4,11 @@ import numpy as np
 
 from ddplan.add.kernels.jit import Floats, Integers, Shorts, inline, kernel
 from ddplan.add.kernels.structs import Struct, array, setting
-from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, Crew
+from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, Crew, Sweep
 from ddplan.model.arrays.row_kernels import OPTION
 from ddplan.model.arrays.rows import Rows
 from ddplan.model.arrays.states import StateList
 from ddplan.model.model import Model
-from ddplan.model.representation import Frozen
 
 _WORK_OF_AN_ENTRY = 0.03
 _WORK_OF_AN_OPTION = 0.06
@@ -65,11 +64,11 @@ class SparseOperator:
         assert len(self.rows.options) == count * len(values)
         return self._follow(np.arange(action, len(self.rows.options), count), values, 1 / count)
 
-    def freeze(self, choices: Shorts) -> Frozen[Floats]:
+    def following(self, choices: Shorts) -> Sweep:
         chosen = np.empty(len(choices), np.int64)
         entries = _find_options(self._matrix, choices, chosen)
         share = estimated_work(len(chosen), len(chosen), entries) / self._work
-        return Frozen(lambda values: self._follow(chosen, values, share), share)
+        return lambda values: self._follow(chosen, values, share), share
 
     def _follow(self, chosen: Integers, values: Floats, share: float) -> Floats:
         self._model.manager.checkpoint(share * self._work)

@@ -7,9 +7,13 @@ from collections.abc import Iterator, Sequence
 from ddplan import add
 from ddplan.add import Diagram, Scope, Substitution
 from ddplan.add.kernels import pointwise, reduction
+from ddplan.model.diagrams.freezing import frozen_backup
 from ddplan.model.diagrams.rewards import Rewards
 from ddplan.model.diagrams.step import Steps, worth_constraining
 from ddplan.model.model import Model
+from ddplan.model.representation import Frozen
+
+_SETTLED_GROWTH = 1.03
 
 
 class DiagramDynamics:
@@ -26,6 +30,7 @@ class DiagramDynamics:
         self.discount = model.discount
         self.manager = model.manager
         self.steps = Steps(model, worth_constraining(model, reachable))
+        self._may_freeze = True
         self._rewards: dict[int, Diagram] = {}
 
     @property
@@ -60,8 +65,16 @@ class DiagramDynamics:
     def improve(self, values: Diagram) -> tuple[Diagram, None]:
         return self.backup(values), None
 
-    def freeze(self, values: Diagram, choices: None) -> None:
-        return None
+    def freeze(self, old: Diagram, new: Diagram, choices: None) -> Frozen[Diagram] | None:
+        if not self._may_freeze or new.node_count > _SETTLED_GROWTH * old.node_count:
+            return None
+        walks = [self.steps[action].backward for action in range(len(self.model.actions))]
+        frozen = None
+        if all(len(passes) == 1 for passes in walks):
+            fused = [passes[0] for passes in walks]
+            frozen = frozen_backup(new, self.steps.care, fused, self._split_rewards, self.discount)
+        self._may_freeze = frozen is not None
+        return frozen
 
     def minimum(self, f: Diagram, g: Diagram) -> Diagram:
         return f.minimum(g)

@@ -48,7 +48,7 @@ class Step:
 
     def regress(self, f: Diagram) -> Diagram:
         """E[f(next state, observations) | state]."""
-        for substitution in self._backward:
+        for substitution in self.backward:
             f = substitution(f)
         return f
 
@@ -66,7 +66,7 @@ class Step:
         return self._unprime(belief)
 
     @functools.cached_property
-    def _backward(self) -> list[Substitution]:
+    def backward(self) -> list[Substitution]:
         """An outcome that no other table reads is averaged out in one fused walk. The others
         become primed in that walk, and go afterwards, children first."""
         parents = {p for x in self._outcomes for p in self._reads[x] if p in self._tables}
@@ -116,12 +116,12 @@ class Steps(dict[int, Step]):
 
     def __init__(self, model: Model, care: Diagram | None = None) -> None:
         self.model = model
-        self._care = care
+        self.care = care
         self._stand_ins: dict[tuple[Variable, ...], list[int]] = {}
         self._current = {x.next: x for x in model.states}
 
     def constrained(self, f: Diagram) -> Diagram:
-        return f if self._care is None else f.constrain(self._care)
+        return f if self.care is None else f.constrain(self.care)
 
     def stand_ins(self, f: Diagram) -> list[int]:
         """For each action, the first that does just the same to the variables of `f`."""
@@ -136,7 +136,7 @@ class Steps(dict[int, Step]):
         return self._stand_ins[support]
 
     def __missing__(self, action: int) -> Step:
-        self[action] = Step(self.model, self.model.actions[action], self._current, self._care)
+        self[action] = Step(self.model, self.model.actions[action], self._current, self.care)
         return self[action]
 
 

@@ -1,6 +1,7 @@
 """The states that can be reached from the start, by image computation on `dd`'s functions."""
 
 import functools
+import math
 from typing import NamedTuple
 
 from ddplan.add import Condition, Diagram, Variable
@@ -8,11 +9,13 @@ from ddplan.add.backends import and_exists
 from ddplan.model.model import Action, Model
 from ddplan.model.schedule import forward_schedule
 
-_BUDGET = {"cudd": 1 << 22, "autoref": 1 << 17}
-"""In nodes that operations return: a few tenths of a second."""
+_LEAST_BUDGET, _BUDGET = 1 << 18, 1 << 22
+"""In nodes that operations return. Between these, it follows what leaving states out could save."""
+_SLOWNESS = {"cudd": 1, "autoref": 16}
 _NODES_OF_A_CALL = 32
-_LARGEST_SHARE = 1 / 64
-"""Of the budget, for one function. An operation of `dd` cannot be stopped once it has begun."""
+_COST_OF_CONVERTING = 16
+_LARGEST_FUNCTION = 1 << 16
+"""An operation of `dd` cannot be stopped once it has begun."""
 _CLUSTER_NODES = 256
 """An action's tables are conjoined up to this size. All of them together can be exponential."""
 
@@ -39,7 +42,8 @@ class _Search:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._bdd = model.manager.bdd
-        self._budget = self._left = _BUDGET[model.manager.layout.backend]
+        self._slowness = _SLOWNESS[model.manager.layout.backend]
+        self._left = min(max(4 * model.state_count * len(model.actions), _LEAST_BUDGET), _BUDGET)
         self._now = {x.next: x for x in model.states}
         self._possible = functools.cache(self._where_possible)
 
@@ -50,6 +54,8 @@ class _Search:
             reached = self._paid(reached & self._possible(table))
         if reached == bdd.true:
             return reached
+        tables = {table for action in self._model.actions for table in action.tables.values()}
+        self._pay(_COST_OF_CONVERTING * sum(table.node_count for table in tables))
         images = [self._image(action) for action in self._model.actions]
         frontier = reached
         while frontier != bdd.false and reached != bdd.true:
@@ -87,12 +93,15 @@ class _Search:
         return self._paid(table.nonzero())
 
     def _paid(self, f: Condition) -> Condition:
-        size = len(f)
-        self._left -= size + _NODES_OF_A_CALL
-        self._model.manager.checkpoint(size)
-        if self._left < 0 or size > _LARGEST_SHARE * self._budget:
-            raise _GaveUpError
+        size = self._slowness * len(f)
+        self._pay(size + _NODES_OF_A_CALL if size <= _LARGEST_FUNCTION else math.inf)
         return f
+
+    def _pay(self, cost: float) -> None:
+        if cost > self._left:
+            raise _GaveUpError
+        self._left -= int(cost)
+        self._model.manager.checkpoint(cost)
 
 
 def _bits(variables: list[Variable]) -> list[str]:
