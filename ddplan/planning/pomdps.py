@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from ddplan.model import Model
+from ddplan.model.arrays.beliefs.lowering import cheapest_belief_lowering
 from ddplan.model.arrays.lowering import too_large
 from ddplan.model.arrays.operator import Crew
 from ddplan.model.belief_space import BeliefSpace
@@ -45,10 +46,8 @@ class PomdpSolve:
         if request.representation == "diagram":
             # A belief's diagram is zero outside the reachable set without being told of it.
             return DiagramBeliefSpace(reduce(model, request.skipped | {"reachability"}).model)
-        from ddplan.model.arrays.beliefs import lowering  # Only a POMDP needs these kernels.
-
         reduced = reduce(model, request.skipped)
-        if arrays := lowering.cheapest_belief_lowering(reduced):
+        if arrays := cheapest_belief_lowering(reduced):
             return arrays.build(Crew(request.threads))
         if request.representation == "array":
             raise too_large(reduced.model, reduced.reachable)

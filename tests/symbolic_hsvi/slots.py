@@ -14,10 +14,11 @@ UNKNOWN, KNOWN, CONFIRMED = range(3)
 SILENT, PROVIDE, YES, REJECT = range(4)
 
 
-def slot_filling(slots=4, responses=8, discount=0.95, horizon=None, seed=0):
-    """An action asks for or confirms one or two slots, waits, or hangs up."""
-    rng = np.random.default_rng(seed)
-    sizes = {"over": 2}
+def slot_filling(slots=4, responses=8, discount=0.95, horizon=None, spoke=False):
+    """An action asks for or confirms one or two slots, waits, or hangs up. With `spoke`, a
+    transient variable reads every response, and silence confirms a slot if another was answered."""
+    rng = np.random.default_rng(0)
+    sizes = {"over": 2} | ({"spoke": 2} if spoke else {})
     for i in range(slots):
         sizes |= {f"response{i}": responses, f"progress{i}": 3}
     states, observations = list(sizes), [f"heard{i}" for i in range(slots)]
@@ -37,15 +38,25 @@ def slot_filling(slots=4, responses=8, discount=0.95, horizon=None, seed=0):
     progress[UNKNOWN, PROVIDE], progress[:, REJECT] = np.eye(3)[KNOWN], np.eye(3)[UNKNOWN]
     confirming = progress.copy()
     confirming[KNOWN, YES] = np.eye(3)[CONFIRMED]
+    implicit = confirming.copy()
+    implicit[KNOWN, SILENT] = np.eye(3)[CONFIRMED]
+    any_said = np.indices([responses] * slots).any(0).astype(int)
     hearing = np.array([mostly(response, 0.85) for response in range(responses)])
     confused = 0.95 * hearing[None, :, :] + 0.05 * np.eye(responses)[:, None, :]
 
     def tables(acts, ends):
         made = [(["over'"], np.array([0.0, 1.0]))] if ends else []
+        said = [f"response{i}'" for i in range(slots)]
+        made += [([f"progress{i}", said[i]], answers[acts.get(i)]) for i in range(slots)]
+        made += [([*said, "spoke'"], np.eye(2)[any_said])] * spoke
         for i in range(slots):
-            now, response, act = f"progress{i}", f"response{i}'", acts.get(i)
-            made.append(([now, response], answers[act]))
-            made.append(([now, response, now + "'"], confirming if act == "confirm" else progress))
+            names = [f"progress{i}", said[i], f"progress{i}'"]
+            if acts.get(i) != "confirm":
+                made.append((names, progress))
+            elif spoke:
+                made.append((["spoke'", *names], np.array([confirming, implicit])))
+            else:
+                made.append((names, confirming))
         for i, heard in enumerate(observations):
             read = [f"response{j}'" for j in range(i - i % 2, i + 1)]
             made.append(([*read, heard], confused if i % 2 else hearing))

@@ -1,46 +1,27 @@
 """The one search, on each way of holding a POMDP and with each reduction on and off."""
 
-import contextlib
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ddplan
-from ddplan.model.arrays.beliefs import lowering, table
 from ddplan.model.reduction import REDUCTIONS
-from ddplan.symbolic_hsvi import graph, solver
 from tests.oracle import Dense, assert_encloses, random_problem
 from tests.stopping import solve_until_call
 from tests.symbolic_hsvi import structured
+from tests.symbolic_hsvi.forms import forms, held_as
 
 seeds = st.integers(0, 10**6)
-horizons = st.sampled_from([(1.0, 1), (1.0, 3), (0.9, 3)])
+horizons = st.sampled_from([(1.0, 1), (1.0, 3), (0.9, 3), (0.0, 2)])
 skips = st.sets(st.sampled_from(REDUCTIONS))
 families = st.sampled_from(
-    [lambda seed, *timing: random_problem(seed, True, *timing), *structured.FAMILIES]
+    [lambda seed, *timing: random_problem(seed, True, *timing)] * 3 + structured.FAMILIES
 )
-forms = pytest.mark.parametrize("form", ["diagram", "sparse", "factored"])
-
-
-@contextlib.contextmanager
-def held_as(form, strained=False):
-    """Yields the options for `solve`. If `strained`, it lumps, drops, prunes and takes up the
-    informed bound as a long solve of a large model would."""
-    with pytest.MonkeyPatch.context() as patch:
-        other = "factored_lowering" if form == "sparse" else "sparse_lowering"
-        patch.setattr(lowering, other, lambda *_: None)
-        if strained:
-            patch.setattr(graph, "_FIRST_WIDTH", 1)
-            patch.setattr(graph, "_PRUNING_SLACK", 0)
-            patch.setattr(table, "_RING_WORDS", 1)
-            patch.setattr(solver, "_REFINING_SHARE", 30)
-        yield {"representation": "diagram" if form == "diagram" else "array"}
 
 
 @forms
-@settings(max_examples=50)
+@settings(max_examples=70)
 @given(families, seeds, horizons | st.just((0.25, None)), skips, st.booleans())
 def test_it_converges_on_the_oracles_value_with_a_policy_that_earns_it(
     form, family, seed, timing, skip, strained
@@ -57,7 +38,7 @@ def test_it_converges_on_the_oracles_value_with_a_policy_that_earns_it(
 
 
 @forms
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(families, seeds, horizons | st.just((0.9, None)), skips, st.integers(0, 50))
 def test_cut_short_it_has_true_bounds_and_a_policy_that_earns_them(
     form, family, seed, timing, skip, instant
@@ -72,7 +53,7 @@ def test_cut_short_it_has_true_bounds_and_a_policy_that_earns_them(
     assert dense.pomdp_policy_value(result.policy, problem.horizon or 2) >= result.lower - 1e-9
 
 
-@pytest.mark.parametrize("form", ["sparse", "factored"])
+@forms
 @settings(max_examples=25)
 @given(families, seeds, skips)
 def test_at_any_belief_the_value_never_exceeds_the_look_ahead_of_its_own_action(

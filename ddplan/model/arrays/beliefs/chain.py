@@ -5,44 +5,25 @@ later one has. Small tables that follow one another are multiplied together befo
 matrices are large enough for BLAS.
 """
 
-import functools
 import math
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.model.arrays.beliefs.factors import Axes, Axis, ExtraAxis, Factor, product, size
 
-_LARGEST_GROUP = 1 << 13
+_LARGEST_GROUP, _LARGEST_ON_THE_WAY = 1 << 13, 1 << 18
+"""In entries of the product of some tables."""
 _WORK_OF_A_LINK = 200
 _WORK_OF_AN_ENTRY = 0.05
 _WORK_OF_A_PRODUCT = 0.003
 
 
-class Axis(Hashable, Protocol):
-    @property
-    def size(self) -> int: ...
-
-
-Axes = tuple[Axis, ...]
-
-
-class ExtraAxis:
-    """One that is no variable of the model."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-
 BATCH = ExtraAxis(16)
 """Its length is known only when a chain is run; its `size` is a usual one, to plan for."""
-
-
-class Factor(NamedTuple):
-    axes: Axes
-    values: Floats
 
 
 class Query(NamedTuple):
@@ -97,76 +78,86 @@ class Route:
         self._tables = [*tables, *self.padding]
         self._seen = [self._as_seen(axes) for axes in self._tables]
         self._seen += [set(query.second)] if query.second is not None else []
-        orders = [self._order(is_eager) for is_eager in {False, query.second is not None}]
-        self.work, self.peak, self.links, self.last = min(
-            map(self._linked, orders), key=lambda r: r[0]
-        )
+        orders = [self._order(by_axis) for by_axis in (False, True)]
+        if query.second is not None:
+            orders += [self._with_second_early(order) for order in orders]
+        self.work, groups = min(map(self._grouped, dict.fromkeys(map(tuple, orders))))
+        self.links, self.peak, axes = list[_Link](), 1, query.first
+        for position, members in enumerate(groups, 1):
+            later = set(query.output).union(*(self._seen[i] for g in groups[position:] for i in g))
+            link, axes = self._link(axes, members, later)
+            self.links.append(link)
+            self.peak = max(self.peak, size(axes))
+        self.last = _Arrangement.of(axes, [query.output])
 
     def _as_seen(self, axes: Iterable[Axis]) -> set[Axis]:
         return {BATCH if x in self._query.picked else x for x in axes}
 
-    def _order(self, is_eager: bool) -> list[int]:
+    def _order(self, by_axis: bool) -> list[int]:
         """Take the table that leaves the smallest array, and of equals the one that brings an axis
-        nearest to being summed. If it `is_eager`, the second array goes in as soon as its axes are
-        all there."""
+        nearest to being summed. Or, `by_axis`, so choose all the tables that one axis waits for."""
         seen, axes, order = self._seen, set(self._query.first), list[int]()
-        mentions = Counter(x for each in (*seen, self._query.output) for x in each)
-        left, kept = list(range(len(seen))), set(self._query.output)
+        kept, left = set(self._query.output), list(range(len(seen)))
+        readers: dict[Axis, list[int]] = {}
+        for index, own in enumerate([*self._tables, self._query.second or ()]):
+            for x in dict.fromkeys(BATCH if x in self._query.picked else x for x in own):
+                readers.setdefault(x, []).append(index)
 
-        def rank(index: int) -> tuple[float, int]:
-            if is_eager and index == len(self._tables) and seen[index] - {BATCH} <= axes:
-                return 0, 0
-            done = [x for x in seen[index] if mentions[x] == 1]
-            waiting = (mentions[x] for x in seen[index] if x not in kept)
-            return size(seen[index] - axes) / size(done), min(waiting, default=len(seen))
+        def rank(move: list[int]) -> tuple[float, int]:
+            own = set().union(*(seen[index] for index in move))
+            waiting = {x: sum(i not in move for i in readers[x]) for x in own - kept}
+            done = [x for x, count in waiting.items() if not count]
+            return size(own - axes) / size(done), min(waiting.values(), default=len(seen))
 
         while left:
-            order.append(chosen := min(left, key=rank))
-            left.remove(chosen)
-            mentions.subtract(seen[chosen])
-            axes = {x for x in axes | seen[chosen] if mentions[x]}
+            moves = [each for x, each in readers.items() if by_axis and each and x not in kept]
+            move = list(min(moves or [[index] for index in left], key=rank))
+            while move:
+                order.append(chosen := min(move, key=lambda index: rank([index])))
+                for each in (move, left, *(readers[x] for x in seen[chosen])):
+                    each.remove(chosen)
+                axes = {x for x in axes | seen[chosen] if x in kept or readers.get(x)}
         return order
 
-    def _linked(self, order: list[int]) -> tuple[float, int, list[_Link], _Arrangement]:
+    def _with_second_early(self, order: list[int]) -> list[int]:
+        """The second array goes in as soon as its axes are all there."""
+        second = len(self._tables)
+        rest = [index for index in order if index != second]
+        missing, position = self._seen[second] - {BATCH, *self._query.first}, 0
+        while missing and position < len(rest):
+            missing, position = missing - self._seen[rest[position]], position + 1
+        return [*rest[:position], second, *rest[position:]]
+
+    def _grouped(self, order: tuple[int, ...]) -> tuple[float, list[tuple[int, ...]]]:
+        """The cheapest way to cut the order into links, by dynamic programming, and its work."""
         later = [set(self._query.output)]
         for index in reversed(order):
-            later.append(later[-1] | self._seen[index])
-        later.reverse()  # At each position, the axes that are wanted from there on.
-        axes, links, start, total, peak = self._query.first, [], 0, 0.0, 1
-        while start < len(order):
-            end = start + 1
-            work = self._work(axes, order[start:end], later[end])
-            while end < len(order) and self._may_merge(
-                axes, order[start : end + 1], later[end + 1]
-            ):
-                middle = self._after(axes, order[start:end], later[end])
-                merged = self._work(axes, order[start : end + 1], later[end + 1])
-                if merged > work + self._work(middle, order[end : end + 1], later[end + 1]):
+            later.insert(0, later[0] | self._seen[index])
+        running = [set(self._query.first)]  # Like `later`, at each cut.
+        for index, wanted in zip(order, later[1:], strict=True):
+            running.append((running[-1] | self._seen[index]) & wanted)
+        sizes = [size(axes) for axes in running]
+        best = [(0.0, list[tuple[int, ...]]())] + [(math.inf, [])] * len(order)
+        for start in range(len(order)):
+            given, own = running[start].union(self._query.picked), set[Axis]()
+            for end in range(start + 1, len(order) + 1):
+                is_second = order[end - 1] == len(self._tables)
+                own.update(() if is_second else self._tables[order[end - 1]])
+                stored = size(own & (given | later[end])) if end > start + 1 else 0
+                if (is_second and end > start + 1) or stored > _LARGEST_ON_THE_WAY:
                     break
-                end, work = end + 1, merged
-            link, axes = self._link(axes, order[start:end], later[end])
-            links.append(link)
-            start, total, peak = end, total + work, max(peak, size(axes))
-        return total, peak, links, _Arrangement.of(axes, [self._query.output])
+                work = _WORK_OF_A_LINK + _WORK_OF_AN_ENTRY * (sizes[start] + sizes[end])
+                work += best[start][0] + _WORK_OF_A_PRODUCT * size(running[start] | running[end])
+                if stored <= _LARGEST_GROUP and work < best[end][0]:
+                    best[end] = work, [*best[start][1], order[start:end]]
+                if is_second:
+                    break
+        return best[-1]
 
-    def _after(self, axes: Collection[Axis], members: list[int], later: set[Axis]) -> set[Axis]:
-        return later.intersection(set(axes).union(*(self._seen[index] for index in members)))
-
-    def _work(self, axes: Collection[Axis], members: list[int], later: set[Axis]) -> float:
-        after = self._after(axes, members, later)
-        entries = _WORK_OF_AN_ENTRY * (size(axes) + size(after))
-        return _WORK_OF_A_LINK + entries + _WORK_OF_A_PRODUCT * size(after.union(axes))
-
-    def _may_merge(self, axes: Axes, members: list[int], later: set[Axis]) -> bool:
-        if len(self._tables) in members:
-            return False
-        own = {x for index in members for x in self._tables[index]}
-        return size(own & later.union(axes, self._query.picked)) <= _LARGEST_GROUP
-
-    def _link(self, axes: Axes, members: list[int], later: set[Axis]) -> tuple[_Link, Axes]:
+    def _link(self, axes: Axes, members: Sequence[int], later: set[Axis]) -> tuple[_Link, Axes]:
         picked: Axes = ()
-        if members == [len(self._tables)]:
-            own, members = self._query.second or (), []
+        if len(self._tables) in members:
+            own, members = self._query.second or (), ()
             stored = own
         else:
             every = dict.fromkeys(x for index in members for x in self._tables[index])
@@ -183,9 +174,6 @@ class Route:
         return link, shared + new + rest
 
 
-route = functools.lru_cache(1 << 12)(Route)
-
-
 class Chain:
     def __init__(self, factors: Sequence[Factor], way: Route) -> None:
         self.route = way
@@ -194,11 +182,10 @@ class Chain:
         for link in way.links:
             table = None
             if link.members:
-                table = _product(
-                    [factors[index] for index in link.members], link.picked + link.axes
-                )
+                table = product([factors[index] for index in link.members], link.picked + link.axes)
                 table = np.ascontiguousarray(table if link.picked else link.table(table))
             self._tables.append(table)
+        self.bytes = sum(table.nbytes for table in self._tables if table is not None)
 
     def __call__(
         self, first: Floats, second: Floats | None = None, codes: Mapping[Axis, Integers] = {}
@@ -214,22 +201,3 @@ class Chain:
             matrices = link.running(running)
             running = table @ matrices if link.sums else table * matrices
         return self.route.last(running)
-
-
-def size(axes: Iterable[Axis]) -> int:
-    return math.prod([x.size for x in axes])
-
-
-def _product(factors: list[Factor], output: Axes) -> Floats:
-    """With every axis that is not in `output` summed out, as soon as it can be."""
-    axes: Axes = ()
-    values = np.ones(())
-    for position, factor in enumerate(factors, 1):
-        every = list(dict.fromkeys(axes + factor.axes))
-        wanted = {*output, *(x for later in factors[position:] for x in later.axes)}
-        kept = output if position == len(factors) else tuple(x for x in every if x in wanted)
-        ours, theirs, result = (
-            [every.index(x) for x in each] for each in (axes, factor.axes, kept)
-        )
-        axes, values = kept, np.einsum(values, ours, factor.values, theirs, result)  # type: ignore[arg-type]
-    return values

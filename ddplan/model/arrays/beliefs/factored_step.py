@@ -7,43 +7,34 @@ the likeliest, in one batch, and the rest are lumped.
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import Floats, Integers
-from ddplan.model.arrays.beliefs.chain import BATCH, Axis, Chain, Query, Route, route, size
+from ddplan.model.arrays.beliefs.chain import BATCH, Chain
+from ddplan.model.arrays.beliefs.factors import Axis, size
 from ddplan.model.arrays.beliefs.kernels.beliefs import ROW
 from ddplan.model.arrays.beliefs.kernels.lanes import address_of
-from ddplan.model.arrays.beliefs.passages import Passage, Passages, VariableBlocks
+from ddplan.model.arrays.beliefs.passages import Passage, Passages
 from ddplan.model.arrays.beliefs.table import BeliefTable
+from ddplan.model.arrays.beliefs.variable_blocks import VariableBlocks
 from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector
 from ddplan.model.arrays.operator import reserve
 from ddplan.model.model import Model
 
-_CHAINS_KEPT = 1 << 13
+_BYTES_OF_CHAINS = 1 << 28
 _WORK_OF_PLANNING = 4000
 """For each factor, of a passage or of a chain."""
 _LARGEST_BATCH = 1 << 22
 """In entries of one array."""
 
 
-def queries(passage: Passage) -> dict[str, Query]:
-    before, after, sights = passage.before, passage.after, passage.sights
-    return {
-        "joint": Query(before, sights + after),
-        "chances": Query(before, sights),
-        "prediction": Query(before, after),
-        "picked": Query(before, (BATCH, *after), picked=sights),
-        "scores": Query(before, (BATCH, *sights), second=(BATCH, *after)),
-        "regress": Query((BATCH, *sights), before, second=(BATCH, *after)),
-        "informed": Query((BATCH, *after), (BATCH, *sights, *before)),
-    }
-
-
-def route_of(passage: Passage, query: str) -> Route:
-    return route(tuple(factor.axes for factor in passage.factors), queries(passage)[query])
+class _Way(NamedTuple):
+    passage: Passage
+    kind: int
+    """The same for passages that have the same tables, which then share their chains."""
 
 
 class FactoredStep:
@@ -52,8 +43,9 @@ class FactoredStep:
     def __init__(self, model: Model, blocks: VariableBlocks, passages: Passages) -> None:
         self.blocks = blocks
         self._model, self._passages = model, passages
-        self._leaving: dict[tuple[int, int], list[tuple[Passage, object]]] = {}
-        self._chains: dict[tuple[object, str], Chain] = {}
+        self._leaving: dict[tuple[int, int], list[_Way]] = {}
+        self._chains: dict[tuple[int, str], Chain] = {}
+        self._bytes = 0
         self._kinds: dict[object, int] = {}
         self._sizes = functools.cache(lambda block: size(blocks.free(block)))
         self._weights: list[Floats] = []
@@ -62,15 +54,17 @@ class FactoredStep:
         block = beliefs.block(belief)
         chances, ways = beliefs.chances(belief, self._sizes(block)), self._ways(block, action)
         if sum(size(passage.sights) for passage, _ in ways) <= width:
-            return self._rows([(way[0], self._run(way, "joint", chances), False) for way in ways])
+            return self._rows(
+                [(way.passage, self._run(way, "joint", chances), False) for way in ways]
+            )
         each = [self._run(way, "chances", chances) for way in ways]
         listed, lumps = [], []
         for way, own, chosen in zip(ways, each, _likeliest(each, width), strict=True):
             weights = self._picked(way, chances, chosen)
-            listed.append((way[0], weights, False))
+            listed.append((way.passage, weights, False))
             if len(chosen) < np.count_nonzero(own):
                 rest = self._run(way, "prediction", chances) - weights.sum(0)
-                lumps.append((way[0], np.maximum(rest, 0, out=rest), True))
+                lumps.append((way.passage, np.maximum(rest, 0, out=rest), True))
         return self._rows(listed + lumps)
 
     def regress(
@@ -84,7 +78,7 @@ class FactoredStep:
         block = beliefs.block(belief)
         chances, total = beliefs.chances(belief, self._sizes(block)), np.zeros(self._sizes(block))
         for way in self._ways(block, action):
-            to, sight_count = way[0].block, size(way[0].sights)
+            to, sight_count = way.passage.block, size(way.passage.sights)
             own = [f.part(to) for f in options if not isinstance(f, BlockVector) or f.block == to]
             vectors = np.array(own or [np.full(self._sizes(to), floor)])
             best = np.zeros(sight_count, np.int64)
@@ -104,14 +98,10 @@ class FactoredStep:
             members = self.blocks.members(block)
             for action, future in enumerate(futures):
                 for way in self._ways(block, action):
-                    vectors = stacked[:, self.blocks.members(way[0].block)]
+                    vectors = stacked[:, self.blocks.members(way.passage.block)]
+                    parts = self._batches(way, "informed", len(vectors))
                     best = functools.reduce(
-                        np.maximum,
-                        (
-                            self._run(way, "informed", each).reshape(len(each), -1).max(0)
-                            for part in self._batches(way, "informed", len(vectors))
-                            for each in [vectors[part]]
-                        ),
+                        np.maximum, (self._best(way, vectors[p]) for p in parts)
                     )
                     future[members] += best.reshape(-1, len(members)).sum(0)
         return futures
@@ -122,36 +112,40 @@ class FactoredStep:
     @functools.cached_property
     def _informed_work(self) -> float:
         actions = range(len(self._model.actions))
-        block = self._ways(self.blocks.first_blocks[0], 0)[0][0].block
-        routes = [route_of(way[0], "informed") for a in actions for way in self._ways(block, a)]
+        block = self._ways(self.blocks.first_blocks[0], 0)[0].passage.block
+        routes = [
+            self._passages.route(way.passage, "informed")
+            for a in actions
+            for way in self._ways(block, a)
+        ]
         if max(each.peak for each in routes) > BATCH.size * _LARGEST_BATCH:
             return math.inf
         batches = max(len(actions) / BATCH.size, 1)
         return self.blocks.disjoint_count * batches * sum(each.work for each in routes)
 
-    def _ways(self, block: int, action: int) -> list[tuple[Passage, object]]:
-        """Each passage, with a key that it shares with those that have the same tables."""
+    def _ways(self, block: int, action: int) -> list[_Way]:
         if (block, action) not in self._leaving:
-            ways: list[tuple[Passage, object]] = []
+            ways: list[_Way] = []
             for passage in self._passages.leaving(block, action):
                 self._model.manager.checkpoint(_WORK_OF_PLANNING)
                 key = (*map(id, passage.factors), *passage[2:])
-                ways.append((passage, self._kinds.setdefault(key, len(self._kinds))))
+                ways.append(_Way(passage, self._kinds.setdefault(key, len(self._kinds))))
             self._leaving[block, action] = ways
         return self._leaving[block, action]
 
-    def _chain(self, way: tuple[Passage, object], query: str) -> Chain:
+    def _chain(self, way: _Way, query: str) -> Chain:
         passage, kind = way
         if (kind, query) not in self._chains:
-            if len(self._chains) == _CHAINS_KEPT:
-                self._chains.clear()
+            if self._bytes > _BYTES_OF_CHAINS:
+                self._chains, self._bytes = {}, 0
             self._model.manager.checkpoint(_WORK_OF_PLANNING * len(passage.factors))
-            self._chains[kind, query] = Chain(passage.factors, route_of(passage, query))
+            self._chains[kind, query] = Chain(passage.factors, self._passages.route(passage, query))
+            self._bytes += self._chains[kind, query].bytes
         return self._chains[kind, query]
 
     def _run(
         self,
-        way: tuple[Passage, object],
+        way: _Way,
         query: str,
         first: Floats,
         second: Floats | None = None,
@@ -162,13 +156,17 @@ class FactoredStep:
         reserve(chain.route.peak * 8)
         return chain(first, second, codes)
 
-    def _batches(self, way: tuple[Passage, object], query: str, count: int) -> list[slice]:
+    def _batches(self, way: _Way, query: str, count: int) -> list[slice]:
         length = max(_LARGEST_BATCH * BATCH.size // self._chain(way, query).route.peak, 1)
         return [slice(start, start + length) for start in range(0, count, length)]
 
-    def _picked(self, way: tuple[Passage, object], chances: Floats, chosen: Integers) -> Floats:
+    def _best(self, way: _Way, vectors: Floats) -> Floats:
+        """The greatest expectation of any of them, by sight and state."""
+        return self._run(way, "informed", vectors).reshape(len(vectors), -1).max(0)
+
+    def _picked(self, way: _Way, chances: Floats, chosen: Integers) -> Floats:
         """A row for each of the chosen sights."""
-        sights, length = way[0].sights, self._sizes(way[0].block)
+        sights, length = way.passage.sights, self._sizes(way.passage.block)
         if not len(chosen):
             return np.zeros((0, length))
         if not sights:

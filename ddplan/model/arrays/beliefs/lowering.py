@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from ddplan.add import resources
 from ddplan.model.arrays import sparse
-from ddplan.model.arrays.beliefs.chain import BATCH, size
+from ddplan.model.arrays.beliefs.chain import BATCH
 from ddplan.model.arrays.beliefs.closure import ListedBlocks
-from ddplan.model.arrays.beliefs.factored_step import FactoredStep, route_of
+from ddplan.model.arrays.beliefs.factored_step import FactoredStep
+from ddplan.model.arrays.beliefs.factors import size
 from ddplan.model.arrays.beliefs.listed import Start
-from ddplan.model.arrays.beliefs.passages import Passages, VariableBlocks
+from ddplan.model.arrays.beliefs.passages import Passages
 from ddplan.model.arrays.beliefs.space import ArrayBeliefSpace
 from ddplan.model.arrays.beliefs.sparse_step import SparseStep
+from ddplan.model.arrays.beliefs.variable_blocks import VariableBlocks
 from ddplan.model.arrays.lowering import MAX_STATES, cheapest_lowering
 from ddplan.model.arrays.operator import Crew
 from ddplan.model.arrays.rows import RowLister
@@ -27,6 +29,7 @@ from ddplan.model.reduction.observed import Known, known_variables
 
 MAX_SIGHTS = 1 << 24
 """Joint values of the observations."""
+_MOST_AXES = 32
 _LARGEST_TABLE = 1 << 24
 _LARGEST_ARRAY = 1 << 28
 _MOST_PASSAGES = 1 << 10
@@ -109,14 +112,17 @@ def factored_lowering(reduced: Reduced, known: Known) -> Lowering | None:
     if (
         not _fits(model, model.state_count)
         or size(model.observations) > MAX_SIGHTS
+        or len(model.states) > _MOST_AXES
         or any(size(table.support) > _LARGEST_TABLE for table in tables)
     ):
         return None
     states = StateList(model)
     blocks = VariableBlocks(states, known)
     passages = Passages(model, blocks)
-    expansion = _expansion_work(model, blocks, passages)
-    if expansion == math.inf or not (as_mdp := cheapest_lowering(model, None)):
+    expansion = _expansion_work(model, passages)
+    # The initial bounds take as many backups as a long horizon does.
+    iterated = dataclasses.replace(model, horizon=_MOST_STAGES)
+    if expansion == math.inf or not (as_mdp := cheapest_lowering(iterated, None)):
         return None
 
     def build(crew: Crew) -> ArrayBeliefSpace:
@@ -128,14 +134,14 @@ def factored_lowering(reduced: Reduced, known: Known) -> Lowering | None:
     return Lowering("factored", states.count, as_mdp.building, expansion, build)
 
 
-def _expansion_work(model: Model, blocks: VariableBlocks, passages: Passages) -> float:
+def _expansion_work(model: Model, passages: Passages) -> float:
     """The mean over a few actions, from one block."""
     count, works = len(model.actions), []
     for action in range(0, count, -(-count // _SAMPLED_ACTIONS)):
         ways = list(itertools.islice(passages.leaving(0, action), _MOST_PASSAGES + 1))
         is_wide = size(ways[0].sights) > 2 * BATCH.size
         wanted = ["chances", "picked", "picked", "prediction"] if is_wide else ["joint"]
-        routes = [route_of(ways[0], query) for query in wanted]
+        routes = [passages.route(ways[0], query) for query in wanted]
         if len(ways) > _MOST_PASSAGES or max(route.peak for route in routes) > _LARGEST_ARRAY:
             return math.inf
         works.append(len(ways) * (_LEAST_FACTORED_WORK + sum(route.work for route in routes)))

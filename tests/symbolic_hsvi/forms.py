@@ -1,0 +1,27 @@
+"""Making a solve hold a POMDP in a chosen form."""
+
+import contextlib
+
+import pytest
+
+from ddplan.model.arrays.beliefs import lowering, table
+from ddplan.model.diagrams import belief_table
+from ddplan.symbolic_hsvi import graph, solver
+
+forms = pytest.mark.parametrize("form", ["diagram", "sparse", "factored"])
+
+
+@contextlib.contextmanager
+def held_as(form, strained=False):
+    """Yields the options for `solve`. If `strained`, it lumps, drops, prunes and takes up the
+    informed bound as a long solve of a large model would."""
+    with pytest.MonkeyPatch.context() as patch:
+        other = "factored_lowering" if form == "sparse" else "sparse_lowering"
+        patch.setattr(lowering, other, lambda *_: None)
+        if strained:
+            patch.setattr(graph, "_FIRST_WIDTH", 1)
+            patch.setattr(graph, "_PRUNING_SLACK", 0)
+            patch.setattr(table, "_RING_WORDS", 1)
+            patch.setattr(belief_table, "_SPARE_NODES", -(10**9))
+            patch.setattr(solver, "_REFINING_SHARE", 30)
+        yield {"representation": "diagram" if form == "diagram" else "array"}
