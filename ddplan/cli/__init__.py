@@ -2,7 +2,7 @@
 
 import typer
 
-from ddplan.cli import model_commands, policy_commands
+from ddplan.cli import dialogue_commands, model_commands, policy_commands
 
 app = typer.Typer(
     help="Solve factored MDPs and POMDPs on decision diagrams, with bounds that are always true.",
@@ -20,6 +20,7 @@ for command in (
     model_commands.domains,
 ):
     app.command()(command)
+app.add_typer(dialogue_commands.dialogue, name="dialogue")
 
 
 def main() -> None:
