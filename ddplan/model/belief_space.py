@@ -3,7 +3,7 @@
 Beliefs are numbers that the representation gives out.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers, records
+from ddplan.model.arrays.beliefs.export import Listed
 from ddplan.model.representation import Dynamics, F, Function
 
 F_contra = TypeVar("F_contra", bound=Function, contravariant=True)
 Vector = Any
 """An alpha vector, in a form that only the representation reads."""
-Export = Callable[[Any, float], Diagram]
-"""From a vector or a function, and the number for the states that it says nothing of."""
 
 
 class Branches(NamedTuple):
@@ -109,8 +108,8 @@ class BeliefSpace(Dynamics[F], Protocol[F]):
     def informed_work(self, backup_work: float) -> float:
         """An estimate of the work of that step, given that of a backup of the MDP."""
 
-    def export(self) -> Export:
-        """It keeps none of the search's memory alive."""
+    def export(self, f: Vector | F, rest: float) -> Diagram | Listed:
+        """For a policy. `rest` is the number for the states that `f` says nothing of."""
 
     def vector_set(self) -> VectorSet: ...
 

@@ -1,11 +1,12 @@
 """The policy of a POMDP: the action of the best alpha vector."""
 
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ddplan.add import Condition, Diagram
 from ddplan.model import Model, ModelError
+from ddplan.model.arrays.beliefs.export import Listed, as_diagram
 from ddplan.model.diagrams.best_vector import BestVector
 from ddplan.model.model import Seen
 from ddplan.policy.base import Decision, Policy
@@ -21,13 +22,6 @@ class AlphaVector(NamedTuple):
 
     action: int
     values: Diagram
-
-
-class Contents(NamedTuple):
-    searched: Mapping[int | None, Sequence[AlphaVector]]
-    """By steps to go."""
-    blind: Mapping[int, Iterates[Diagram]]
-    """The values of repeating an action, which give a vector at every stage."""
 
 
 class _Stage(NamedTuple):
@@ -46,33 +40,21 @@ class PomdpPolicy(Policy):
     def __init__(
         self,
         model: Model,
-        searched: Mapping[int | None, Sequence[AlphaVector]],
-        blind: Mapping[int, Iterates[Diagram]],
+        searched: Mapping[int | None, Sequence[tuple[int, Diagram | Listed]]],
+        blind: Mapping[int, Iterates[Any]],
     ) -> None:
+        """`searched` has actions with their vectors. `blind` has the values of repeating an action,
+        which give a vector at every stage. Listed ones become diagrams when they are first used."""
         super().__init__(model)
-        self._contents: Contents | Callable[[], Contents] = Contents(searched, blind)
+        self.searched, self.blind = dict(searched), dict(blind)
+        self._is_blind_converted = False
         self.tracker = BeliefTracker(model)
         self._stages: dict[tuple[int | None, int], _Stage] = {}
-
-    @classmethod
-    def deferred(cls, model: Model, make: Callable[[], Contents]) -> "PomdpPolicy":
-        """One whose vectors are made when they are first wanted."""
-        policy = cls(model, {}, {})
-        policy._contents = make
-        return policy
-
-    @property
-    def searched(self) -> Mapping[int | None, Sequence[AlphaVector]]:
-        return self._made().searched
-
-    @property
-    def blind(self) -> Mapping[int, Iterates[Diagram]]:
-        return self._made().blind
 
     @property
     def only_action(self) -> int | None:
         """The action that it always takes, if there is one; it then needs no belief."""
-        actions = {v.action for vectors in self.searched.values() for v in vectors} | {*self.blind}
+        actions = {a for vectors in self.searched.values() for a, _ in vectors} | {*self.blind}
         return None if len(actions) > 1 else min(actions, default=0)
 
     def start(self, seen: Seen = None) -> Belief:
@@ -99,20 +81,20 @@ class PomdpPolicy(Policy):
     @exclusive
     def vectors(self, steps_to_go: int | None = None) -> list[AlphaVector]:
         steps = self._steps(steps_to_go, least=0)
+        searched = [AlphaVector(a, as_diagram(f)) for a, f in self.searched.get(steps, ())]
+        if searched:
+            self.searched[steps] = tuple(searched)
+        if not self._is_blind_converted:
+            self.blind = {a: values.converted(as_diagram) for a, values in self.blind.items()}
+            self._is_blind_converted = True
         blind = [AlphaVector(a, values.below(steps)) for a, values in self.blind.items()]
         floor = self.model.manager.constant(self.model.value_range(steps)[0])
-        return [*self.searched.get(steps, ()), *blind] or [AlphaVector(0, floor)]
+        return [*searched, *blind] or [AlphaVector(0, floor)]
 
     @exclusive
     def mask(self, vector: AlphaVector, steps_to_go: int | None = None) -> Condition:
         """The states of which a vector says more than that any policy earns, as a `dd` function."""
         return vector.values > self.model.value_range(self._steps(steps_to_go, least=0))[0]
-
-    @exclusive
-    def _made(self) -> Contents:
-        if not isinstance(self._contents, Contents):
-            self._contents = self.model.manager.store.with_stack(self._contents)
-        return self._contents
 
     def _steps_left(self, belief: Belief) -> int | None:
         if belief.diagram.manager is not self.model.manager:

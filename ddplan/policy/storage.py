@@ -21,9 +21,10 @@ from ddplan.policy.fingerprint import fingerprint
 from ddplan.policy.iterates import Iterates
 from ddplan.policy.locking import exclusive
 from ddplan.policy.mdp import MdpPolicy
-from ddplan.policy.pomdp import AlphaVector, PomdpPolicy
+from ddplan.policy.pomdp import PomdpPolicy
 from ddplan.policy.solution import Solution
 from ddplan.policy.stored_diagrams import node_arrays, read_diagrams, require
+from ddplan.policy.stored_vectors import VectorReader, VectorWriter
 
 FORMAT = "ddplan policy"
 VERSION = 2
@@ -62,12 +63,13 @@ def save_policy(policy: MdpPolicy | PomdpPolicy, path: str | os.PathLike[str]) -
         header |= _describe_solution(policy.solution, contents)
         model = policy.solution.model
     else:
-        number = contents.diagram
+        number = VectorWriter(model, contents.diagram, contents.array)
         header["blind"] = [[a, _described(values, number)] for a, values in policy.blind.items()]
         header["stages"] = [
-            [steps, [[vector.action, number(vector.values)] for vector in vectors]]
+            [steps, [[action, number(values)] for action, values in vectors]]
             for steps, vectors in policy.searched.items()
         ]
+        header["listed"] = number.listed
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     arrays = node_arrays(model, list(contents.diagrams)) | contents.arrays
     with replacing(path) as file:
@@ -88,7 +90,7 @@ def load_policy(path: str | os.PathLike[str], model: Model) -> MdpPolicy | Pomdp
             solved = dataclasses.replace(model, discount=discount, horizon=horizon)
             policy: MdpPolicy | PomdpPolicy
             if model.is_pomdp:
-                policy = _pomdp_policy(header, solved, read_diagrams(model, archive))
+                policy = _pomdp_policy(header, solved, archive)
             else:
                 policy = MdpPolicy(solved, _solution(header, solved, archive))
             policy.declared = header["declared"]["discount"], header["declared"]["horizon"]
@@ -119,7 +121,7 @@ def _check_header(header: Any, model: Model) -> None:
     require(header["solved"]["discount"] < 1 or header["solved"]["horizon"] is not None)
 
 
-def _described(iterates: Iterates[Any], number: Callable[[Any], int]) -> dict[str, Any]:
+def _described(iterates: Iterates[Any], number: Callable[[Any], Any]) -> dict[str, Any]:
     change = [iterates.low, iterates.high] if iterates.count else None
     values = [number(f) for iterate in iterates.history for f in iterate]
     parts = len(iterates.history[0])
@@ -192,11 +194,12 @@ def _solution(header: Any, model: Model, archive: Any) -> Solution:
     return Solution(own, reachable, iterates, choices, states, bool(header.get("merged")))
 
 
-def _pomdp_policy(header: Any, model: Model, diagrams: list[Diagram]) -> PomdpPolicy:
+def _pomdp_policy(header: Any, model: Model, archive: Any) -> PomdpPolicy:
+    read = VectorReader(model, header.get("listed"), read_diagrams(model, archive), archive)
     action: Callable[[Any], int] = range(len(model.actions)).index
     searched = {
-        steps: [AlphaVector(action(a), diagrams[number]) for a, number in vectors]
+        steps: [(action(a), read(values)) for a, values in vectors]
         for steps, vectors in header["stages"]
     }
-    blind = {action(a): _iterates(it, model, diagrams.__getitem__) for a, it in header["blind"]}
+    blind = {action(a): _iterates(it, model, read) for a, it in header["blind"]}
     return PomdpPolicy(model, searched, blind)

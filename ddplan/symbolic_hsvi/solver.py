@@ -84,7 +84,7 @@ class Hsvi(Generic[F]):
             used = (stage.lower.in_use(stage.table.items) for stage in self._graph.stages.values())
             plans = list(closure(itertools.chain(first, *used)))
             blind = blind | {p.action: initial.blind(p.action) for p in plans if p.belief is None}
-        return policy_of(model, plans, blind, self._space.export())
+        return policy_of(model, self._space, plans, blind)
 
     def _refine(self, initial: InitialBounds[F], graph: BeliefGraph[F], work: float) -> None:
         tolerance = _LATER_TOLERANCE * self._progress.gap

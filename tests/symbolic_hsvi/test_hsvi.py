@@ -9,6 +9,7 @@ import pytest
 import ddplan
 from ddplan.model.arrays.beliefs import factors
 from ddplan.model.reduction import observed, reduce
+from ddplan.policy import stored_vectors
 from ddplan.symbolic_hsvi import solver
 from tests import shared
 from tests.oracle import Dense, assert_encloses, random_problem
@@ -112,6 +113,31 @@ def test_reordering_before_a_policy_is_first_used_does_not_change_it():
         model.manager.reorder(order)
         values.append(np.array([v.values.to_numpy(problem.states) for v in policy.vectors()]))
     assert len(values[0]) > 2 and values[0] == pytest.approx(values[1])
+
+
+@pytest.mark.parametrize("form", ["sparse", "factored"])
+@pytest.mark.parametrize("timing", [(0.9, None), (1.0, 3)])
+def test_vectors_that_are_saved_as_arrays_load_as_they_were(form, timing, tmp_path, monkeypatch):
+    monkeypatch.setattr(stored_vectors, "_NEW_NODES", 30)
+    problem, path = structured.dead_reckoning(1, *timing), tmp_path / "policy"
+    with held_as(form) as options:
+        policy = ddplan.solve(problem.build(), trials=5, **options).policy
+    ddplan.save_policy(policy, path)
+    other = problem.build()
+    other.manager.reorder(["wind", "wind'"])
+    saved, loaded = (
+        np.array([v.values.to_numpy(problem.states) for v in each.vectors()])
+        for each in (policy, ddplan.load_policy(path, other))
+    )
+    assert loaded == pytest.approx(saved)
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    for name in [name for name in arrays if name.startswith("array")][:4]:
+        with path.open("wb") as file:
+            np.savez(file, **arrays | {name: arrays[name][1:]})
+        with pytest.raises(ddplan.ModelError, match="damaged"):
+            ddplan.load_policy(path, other)
+    assert "array3" in arrays
 
 
 def test_arrays_refuse_a_model_that_auto_gives_to_diagrams():

@@ -1,6 +1,5 @@
 """The one search, on each way of holding a POMDP and with each reduction on and off."""
 
-
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ddplan import add
 from ddplan.add import Diagram
-from ddplan.model.belief_space import Branches, Export
+from ddplan.model.belief_space import Branches
 from ddplan.model.diagrams import kernels
 from ddplan.model.diagrams.belief_table import BeliefTable
 from ddplan.model.diagrams.bounds import DiagramPoints, DiagramVectors
@@ -53,8 +53,8 @@ class DiagramBeliefSpace(DiagramDynamics):
         sights = math.prod(x.size for x in self.model.sights(at_start=False))
         return min(sights, 10**100) * len(self.model.actions) * backup_work
 
-    def export(self) -> Export:
-        return lambda f, rest: f
+    def export(self, f: Diagram, rest: float) -> Diagram:
+        return f
 
     def vector_set(self) -> DiagramVectors:
         return DiagramVectors(self._beliefs)

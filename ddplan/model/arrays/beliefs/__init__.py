@@ -1,1 +1,1 @@
-"""The belief space on arrays. Importing any of its modules loads kernels."""
+"""The belief space on arrays."""

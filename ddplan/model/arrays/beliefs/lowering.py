@@ -12,10 +12,10 @@ from ddplan.model.arrays.beliefs.chain import BATCH
 from ddplan.model.arrays.beliefs.closure import ListedBlocks
 from ddplan.model.arrays.beliefs.factored_step import FactoredStep
 from ddplan.model.arrays.beliefs.factors import size
-from ddplan.model.arrays.beliefs.listed import Start
 from ddplan.model.arrays.beliefs.passages import Passages
 from ddplan.model.arrays.beliefs.space import ArrayBeliefSpace
 from ddplan.model.arrays.beliefs.sparse_step import SparseStep
+from ddplan.model.arrays.beliefs.start import Start
 from ddplan.model.arrays.beliefs.variable_blocks import VariableBlocks
 from ddplan.model.arrays.lowering import MAX_STATES, cheapest_lowering
 from ddplan.model.arrays.operator import Crew

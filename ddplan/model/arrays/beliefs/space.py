@@ -1,18 +1,22 @@
 """The belief space on arrays: what the search asks of a representation."""
 
+import functools
 import sys
 from collections.abc import Sequence
 
+import numpy as np
+
 from ddplan.add.kernels.jit import Floats
 from ddplan.model.arrays.beliefs.bounds import ArrayPoints, ArrayVectors
+from ddplan.model.arrays.beliefs.export import Listed
 from ddplan.model.arrays.beliefs.kernels import beliefs as kernels
-from ddplan.model.arrays.beliefs.listed import Exporter, Start
+from ddplan.model.arrays.beliefs.start import Start
 from ddplan.model.arrays.beliefs.step import JointStep
 from ddplan.model.arrays.beliefs.table import BeliefTable
 from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector, WholeVector
 from ddplan.model.arrays.dynamics import ArrayDynamics
 from ddplan.model.arrays.operator import Operator
-from ddplan.model.belief_space import Branches, Export
+from ddplan.model.belief_space import Branches
 from ddplan.model.model import Model
 
 
@@ -25,6 +29,7 @@ class ArrayBeliefSpace(ArrayDynamics):
         self._step, self._first = step, start  # The table has the addresses of its weights.
         first = start.rows(step.blocks)
         self._beliefs = BeliefTable(model.manager, step.blocks.largest, first, step.spread)
+        self._members = functools.cache(step.blocks.members)
         self._rewards: dict[int, WholeVector] = {}
         values = (*model.value_range(model.horizon), *model.value_range(model.horizon and 0))
         self._scale = 1 / max(*map(abs, values), sys.float_info.min)
@@ -64,8 +69,10 @@ class ArrayBeliefSpace(ArrayDynamics):
     def informed_work(self, backup_work: float) -> float:
         return self._step.informed_work()
 
-    def export(self) -> Export:
-        return Exporter(self.model, self.states, self.blocks)
+    def export(self, f: ArrayVector | Floats, rest: float) -> Listed:
+        members = self._members(f.block) if isinstance(f, BlockVector) else None
+        values = f if isinstance(f, np.ndarray) else f.values
+        return Listed(self._first.numbering, members, values, rest)
 
     def vector_set(self) -> ArrayVectors:
         return ArrayVectors(self._beliefs, self.blocks, self._scale)
