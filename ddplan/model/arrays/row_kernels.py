@@ -13,8 +13,9 @@ import numpy as np
 
 from ddplan.add.kernels.jit import Floats, inline, kernel
 from ddplan.add.kernels.nodes import children, follow, split
+from ddplan.add.kernels.reduction import dot
 from ddplan.add.kernels.structs import Struct, array, integer, setting
-from ddplan.add.kernels.tables import LEAF, NONE, ZERO, HaltedError, Tables, scramble
+from ddplan.add.kernels.tables import LEAF, NONE, ONE, ZERO, HaltedError, Tables, scramble
 
 
 def _record(*integers: str, floats: str = "") -> np.dtype[np.void]:
@@ -121,12 +122,22 @@ def _take(store: Tables, lister: Lister, depth: int, value: int) -> bool:
 
 
 @kernel
-def descend(store: Tables, lister: Lister, depth: int, seed: int) -> None:
-    """Set the bits from `depth` on: to the first state that there is; or, given a seed, to any."""
+def descend(store: Tables, lister: Lister, depth: int) -> None:
+    """Set the bits from `depth` on, to the first state that there is."""
     for below in range(depth, lister.bit_count):
-        wish = scramble(scramble(seed, below, 1), seed, below) >> 31 if seed else 0
-        if not _take(store, lister, below, wish):
-            _take(store, lister, below, 1 - wish)
+        if not _take(store, lister, below, 0):
+            _take(store, lister, below, 1)
+
+
+@inline
+def _go_to(store: Tables, lister: Lister, state: float) -> None:
+    for depth in range(lister.bit_count):
+        before = 0.0
+        if _take(store, lister, depth, 0):
+            before = dot(store, lister.bits[depth + 1].care, ONE, lister.bits[depth + 1].scope)
+        if state >= before:
+            _take(store, lister, depth, 1)
+            state -= before
 
 
 @inline
@@ -136,7 +147,7 @@ def _advance(store: Tables, lister: Lister) -> None:
         lister.settings[lister.bits[depth].level] or not _take(store, lister, depth, 1)
     ):
         depth -= 1
-    descend(store, lister, depth + 1, 0)
+    descend(store, lister, depth + 1)
     lister.changed = depth
 
 
@@ -157,7 +168,7 @@ def _find(places: np.ndarray, mask: int, key: int, check: int) -> np.record:  # 
 @kernel
 def number_states(store: Tables, lister: Lister, count: int) -> bool:
     """Enter every state under its key. False if two have the same."""
-    descend(store, lister, 0, 0)
+    descend(store, lister, 0)
     for state in range(count):
         place = _find(lister.state_places, lister.state_mask, lister.key, 0)
         if store.halted:
@@ -378,10 +389,11 @@ def rehash_rows(lister: Lister, old: Lister) -> None:
 
 
 @kernel
-def measure(store: Tables, lister: Lister, samples: int, totals: Floats) -> None:
+def measure(store: Tables, lister: Lister, states: Floats, totals: Floats) -> None:
     """Add up, over some states, the options and their entries, as if no row were shared."""
-    for seed in range(1, samples + 1):
-        descend(store, lister, 0, seed)
+    totals[0] = totals[1] = 0.0
+    for seed in range(len(states)):
+        _go_to(store, lister, states[seed])
         lister.changed = NONE
         _look_again(store, lister)
         for option in range(_offer(lister, 0)):

@@ -63,10 +63,13 @@ class RowLister:
         lister.has_sights = bool(sights)
         self._restart(0)
         totals = np.zeros(2)
-        model.manager.store.run(kernels.measure, lister, _SAMPLES, totals)
+        sample = np.floor(np.random.default_rng(0).random(_SAMPLES) * states.count)
+        model.manager.store.run(kernels.measure, lister, sample, totals)
         self.options, self.entries = (totals / _SAMPLES * states.count).tolist()
         """Estimates from a sample. Shared rows can make the entries far fewer."""
         self.table_count = int(lister.table_count)
+        users = lister.tables["end"] - lister.tables["users"]
+        self._waiting = float(users @ lister.tables["waits"]) / len(rewards)
 
     def build(self) -> Rows:
         lister, count, manager = self._lister, self._states.count, self._model.manager
@@ -107,7 +110,8 @@ class RowLister:
 
     def _work(self, states: float, entries: float) -> float:
         options = states * self.options / self._states.count
-        return states * (2 + 0.15 * self.table_count) + 1.2 * options + 0.2 * entries
+        by_entry = 0.2 + 1.5 * self._waiting  # Those tables are looked at again for each entry.
+        return states * (2 + 0.15 * self.table_count) + 1.2 * options + by_entry * entries
 
     def _make_room(self) -> None:
         """Untouched zeros take no memory, so the room is generous, and copying is rare."""
