@@ -35,6 +35,8 @@ class Turn:
     system_end: float | None = None
     user_start: float | None = None
     user_end: float | None = None
+    tools: tuple[Act, ...] | None = None
+    """The tools that an assistant called before it spoke."""
 
 
 @dataclass(frozen=True, slots=True)

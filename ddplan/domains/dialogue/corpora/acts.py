@@ -10,7 +10,7 @@ from ddplan.domains.dialogue.record import Act
 from ddplan.model import ModelError
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_NAME = r'[^\s(),;|&="\[\]{}]++'
+_NAME = r"[\w.:+/@#*<>-]++"
 _WORDS = r'[^(),="]*+'
 _ACT = re.compile(rf'({_QUOTED}|{_NAME})(?:\s*+\(((?:{_QUOTED}|[^()"])*+)\))?[\s,;|&]*+')
 _ARGUMENT = re.compile(rf"\s*+({_QUOTED}|{_WORDS})\s*+(?:=\s*+({_QUOTED}|{_WORDS})\s*+)?(?:,|\Z)")
@@ -29,7 +29,8 @@ def parse_acts(text: str) -> tuple[Act, ...]:
         )
     except ValueError:
         raise ModelError(
-            f"cannot read the acts {text[:80]!r}; write them as request(area) inform(food=thai)"
+            f"cannot read the acts {text[:80]!r}; write them as request(area) inform(food=thai), "
+            "or if they are words, name their column (--column prompt=NAME or text=NAME)"
         ) from None
 
 

@@ -85,7 +85,8 @@ _DIALOGUE_FIELDS = {"dialogue": fields.label, **fields.DIALOGUE_FIELDS}
 
 
 def _turns(items: list[Any], is_chat: bool, naming: Naming) -> tuple[Turn, ...]:
-    turns, messages = [], []
+    turns: list[Turn] = []
+    messages: list[Message] = []
     for count, item in enumerate(items, 1):
         try:
             if not isinstance(item, dict):
@@ -118,7 +119,7 @@ def _message(values: dict[str, Any], item: dict[str, Any]) -> Message:
     known = read_fields(values.items(), fields.MESSAGE_FIELDS)
     if check_speaker(known.get("speaker")) and not ("text" in values or calls or acts is not None):
         raise ModelError('it has no "content"')
-    return Message(**known, acts=acts, state=f"call {calls[0]}" if calls else None)
+    return Message(**known, acts=acts, tools=tuple(Act(str(call)) for call in calls))
 
 
 def _convlab_acts(groups: dict[str, list[dict[str, Any]]]) -> tuple[Act, ...]:

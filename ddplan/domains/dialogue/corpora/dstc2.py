@@ -75,7 +75,9 @@ def _call(log: Any, file: Source) -> Dialogue:
 def _turn(turn: Any) -> Turn:
     system, user = turn["output"], turn["input"]
     words = (user["live"].get("asr-hyps") or [{}])[0]
-    meaning = max(user["live"]["slu-hyps"], key=lambda guess: guess.get("score", 0), default={})
+    meaning: Any = max(
+        user["live"]["slu-hyps"], key=lambda guess: guess.get("score", 0), default={}
+    )
     values = {
         "system": system["dialog-acts"],
         "heard": meaning.get("slu-hyp", []),

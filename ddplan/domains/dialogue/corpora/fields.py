@@ -80,7 +80,7 @@ def moment(value: str, date_format: str | None = None) -> datetime:
 
 Readers = Mapping[str, Callable[[Any], Any]]
 TURN_FIELDS: Readers = {
-    **dict.fromkeys(("system", "said", "heard"), acts_from_json),
+    **dict.fromkeys(("system", "said", "heard", "tools"), acts_from_json),
     **dict.fromkeys(("prompt", "text"), text),
     "state": label,
     "confidence": number,

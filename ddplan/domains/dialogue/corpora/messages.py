@@ -16,7 +16,7 @@ class Message(NamedTuple):
     text: str | None = None
     time: float | None = None
     acts: tuple[Act, ...] | None = None
-    state: str | None = None
+    tools: tuple[Act, ...] | None = None
 
 
 def check_speaker(speaker: str | None) -> str:
@@ -54,4 +54,6 @@ def _turn(system: list[Message], user: list[Message], has_acts: bool) -> Turn:
         if side:
             fields[words] = " ".join(message.text for message in side if message.text)
             fields[f"{name}_start"], fields[f"{name}_end"] = side[0].time, side[-1].time
-    return Turn(**fields, state=next((message.state for message in system if message.state), None))
+    if (system or user)[0].tools is not None:
+        fields["tools"] = tuple(call for message in system for call in message.tools or ())
+    return Turn(**fields)

@@ -3,13 +3,14 @@
 import contextlib
 import gc
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ddplan.domains.dialogue.corpora import dstc2
 from ddplan.domains.dialogue.corpora.documents import read_documents
 from ddplan.domains.dialogue.corpora.fields import Naming
 from ddplan.domains.dialogue.corpora.sources import Source, sources
+from ddplan.domains.dialogue.corpora.splitting import split_by_column, split_by_date
 from ddplan.domains.dialogue.corpora.tables import read_table
 from ddplan.domains.dialogue.record import Dialogue
 from ddplan.model import ModelError
@@ -40,6 +41,29 @@ def read_dialogues(
     if not dialogues:
         raise ModelError(f"{path}: there are no dialogues in it")
     return dialogues
+
+
+def read_sets(
+    paths: Sequence[str | os.PathLike[str]],
+    *,
+    split_by: str | None = None,
+    split_at: Sequence[str] = (),
+    date_format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> dict[str, list[Dialogue]]:
+    """A set for each path; or all of them together, split by a column or at dates."""
+    if split_by and split_at:
+        raise ModelError("split by a column or at dates, not both")
+    if len(paths) < 2 and not (split_by or split_at):
+        raise ModelError("give a second set of dialogues, or split one: --split-by or --split-at")
+    sets: dict[str, list[Dialogue]] = {}
+    for path in paths:
+        name = f"{path} ({len(sets) + 1})" if str(path) in sets else str(path)
+        sets[name] = read_dialogues(path, columns=columns)
+    together = [dialogue for members in sets.values() for dialogue in members]
+    if split_at:
+        return split_by_date(together, *split_at, date_format=date_format)
+    return split_by_column(together, split_by) if split_by else sets
 
 
 def _read_all(files: list[Source], naming: Naming, place: Path) -> list[Dialogue]:
