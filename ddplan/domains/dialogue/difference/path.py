@@ -1,9 +1,9 @@
 """L1 logistic regression along a path of penalties, each fit starting from the last.
 
 It minimises  Σ log(1 + exp(−sign · score)) + λ‖weights‖₁  over standardised features, with a free
-intercept. scikit-learn's logistic solvers for this either cannot start warm (liblinear) or crawl on
-correlated features (saga). Its lasso can start warm, so each Newton step goes to that, on only the
-features that have asked for a weight: the method of glmnet (Friedman, Hastie and Tibshirani, 2010).
+intercept. Of scikit-learn's logistic solvers, liblinear cannot start warm, and saga needs features
+that are centred, and so dense. Its lasso can start warm, so each Newton step goes to that, on only
+the features that are close to having a weight.
 """
 
 import contextlib
@@ -14,23 +14,21 @@ import numpy as np
 import sklearn
 from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import lasso_path
 from threadpoolctl import threadpool_limits
 
-TOLERANCE = 0.03
-"""A fit ends when every feature's gradient is within this share of λ of being optimal."""
+from ddplan.domains.dialogue.difference.curvature import Curvature, Standardised
+
+_TOLERANCE, _NOISE_TOLERANCE = 0.03, 0.01
+"""A fit ends when every feature's gradient is optimal to within the first share of λ, or the second
+of the gradient's own sampling error, which on many dialogues is the larger."""
 _MAX_STEPS = 100
-_SWEEPS = 25
-_NEWCOMERS = 30
-"""A step admits this many features, and as many more as have a weight: when features are
-correlated, most that ask would get none."""
-_RIDGE = 1e-5
-"""Keeps the curvature, which is summed in float32, positive definite. It moves no optimum."""
+_CANDIDATES = 50
+"""A step considers the features with a weight, half as many more, and this many."""
 
 
 @contextlib.contextmanager
 def fitting() -> Iterator[None]:
-    """A Newton step need not be exact, and its matrices are too small for threads to help."""
+    """A Newton step need not be exact. One thread gives the same sums on any number of cores."""
     with (
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         sklearn.config_context(skip_parameter_validation=True, assume_finite=True),
@@ -40,143 +38,67 @@ def fitting() -> Iterator[None]:
 
 
 class Path:
-    """The features stay sparse: standardising is done to the weights and gradients instead."""
-
     def __init__(self, features: sparse.csr_array, labels: np.ndarray) -> None:
-        self.columns, self.labels = features.T.tocsr(), labels.astype(float)
-        count, width = features.shape
-        self.mean = self.columns.sum(axis=1) / count
-        square = self.columns.power(2).sum(axis=1) / count
-        variance = square - self.mean**2
-        varies = variance > 1e-12 * square
-        self.scale = varies / np.sqrt(np.where(varies, variance, 1))
-        self.weights, self.intercept = np.zeros(width), special.logit(self.labels.mean())
-        self._move(np.full(count, self.intercept))
-        self._curvature = _Curvature(self)
+        self._z, self._labels = Standardised(features), labels.astype(float)
+        self.weights, self.intercept = np.zeros(features.shape[1]), special.logit(labels.mean())
+        self._move(np.full(len(labels), self.intercept))
+        self._curvature: Curvature | None = None
 
     @property
     def emptying_penalty(self) -> float:
         """Before any fit: the least λ under which no feature has a weight."""
-        return float(np.abs(self.gradient).max(initial=0))
+        return float(np.abs(self._gradient).max(initial=0))
 
     def in_own_units(self) -> tuple[np.ndarray, float]:
         """The weights and intercept for features that are not standardised."""
-        weights = self.weights * self.scale
-        return weights, self.intercept - weights @ self.mean
+        weights = self.weights * self._z.scale
+        return weights, self.intercept - weights @ self._z.mean
 
     def fit(self, penalty: float) -> None:
-        last = np.inf
         for _ in range(_MAX_STEPS):
             excess = np.where(
                 self.weights == 0,
-                np.abs(self.gradient) - penalty,
-                np.abs(self.gradient + penalty * np.sign(self.weights)),
+                np.abs(self._gradient) - penalty,
+                np.abs(self._gradient + penalty * np.sign(self.weights)),
             )
-            worst = max(excess.max(initial=0), abs(self.residuals.sum()))
-            if worst <= TOLERANCE * penalty:
+            noise = np.sqrt(self._chances @ (1 - self._chances))
+            allowed = max(_TOLERANCE * penalty, _NOISE_TOLERANCE * noise)
+            if max(excess.max(initial=0), abs(self._pull)) <= allowed:
                 return
-            # The curvature costs many gradients, so it is kept for as long as it serves.
-            if worst > last / 2:
-                self._curvature = _Curvature(self)
-            last = worst
-            urgency = np.where(self.weights == 0, excess, np.inf)
-            wanted = np.flatnonzero(urgency > 0)
-            room = _NEWCOMERS + 2 * np.count_nonzero(self.weights)
-            self._curvature.include(self, wanted[np.argsort(-urgency[wanted])[:room]])
-            self._step(penalty)
+            if self._curvature is None or self._curvature.is_spent(excess):
+                self._curvature = None  # Its memory is needed for the next.
+                self._curvature = Curvature(self._z, self._chances, self._candidates())
+            self._step(self._curvature, penalty)
 
-    def _step(self, penalty: float) -> None:
+    def _candidates(self) -> np.ndarray:
+        urgency = np.where(self.weights == 0, np.abs(self._gradient), np.inf)
+        room = min(_CANDIDATES + 3 * np.count_nonzero(self.weights) // 2, np.count_nonzero(urgency))
+        return np.sort(np.argsort(-urgency)[:room])
+
+    def _step(self, curvature: Curvature, penalty: float) -> None:
         """To the optimum of the quadratic model, or as far towards it as lowers the objective."""
-        chosen = self._curvature.chosen
-        before = self.weights[chosen]
-        change, shift, direction = self._curvature.newton(self, penalty)
-        objective, size = self._loss(self.scores) + penalty * np.abs(before).sum(), 1.0
+        before, slope = self.weights[curvature.chosen], curvature.slope(self._gradient, self._pull)
+        step = curvature.newton(before, slope, self._pull, penalty)
+        objective, size = self._objective(self.scores, before, penalty), 1.0
         while size > 1e-6:
-            scores, weights = self.scores + size * direction, before + size * change
-            if self._loss(scores) + penalty * np.abs(weights).sum() <= objective:
-                self.weights[chosen] = weights
-                self.intercept += size * shift
+            scores, weights = self.scores + size * step.scores, before + size * step.weights
+            if self._objective(scores, weights, penalty) <= objective:
+                self.weights[curvature.chosen] = weights
+                self.intercept += size * step.intercept
                 self._move(scores)
                 break
             size /= 2
+        response = curvature.slope(self._gradient, self._pull) - slope
+        curvature.learn(size * step.weights, response, was_whole=size == 1)
 
     def _move(self, scores: np.ndarray) -> None:
-        self.scores, self.chances = scores, special.expit(scores)
-        self.residuals = self.chances - self.labels
-        self.gradient = self.scale * (
-            self.columns @ self.residuals - self.mean * self.residuals.sum()
-        )
+        self.scores, self._chances = scores, special.expit(scores)
+        residuals = self._chances - self._labels
+        self._gradient, self._pull = self._z.correlate(residuals), residuals.sum()
 
-    def _loss(self, scores: np.ndarray) -> float:
-        return float(losses(scores, self.labels).sum())
+    def _objective(self, scores: np.ndarray, weights: np.ndarray, penalty: float) -> float:
+        return float(losses(scores, self._labels).sum() + penalty * np.abs(weights).sum())
 
 
 def losses(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - labels * scores
-
-
-class _Curvature:
-    """The loss's second derivatives as they were when this was made, among a growing set of
-    features, with the intercept eliminated."""
-
-    def __init__(self, path: Path) -> None:
-        spread = np.maximum(path.chances * (1 - path.chances), 1e-6)
-        self.total, self.root = spread.sum(), np.sqrt(spread).astype(np.float32)
-        self.centre = path.columns @ spread / self.total
-        self.chosen, self.is_chosen = np.zeros(0, int), np.zeros(len(path.weights), bool)
-        self.block = np.empty((len(path.weights), len(spread)), np.float32)
-        """A row for each chosen feature: centred, scaled and weighted. The rest is never touched,
-        and so takes no memory."""
-        self.hessian = np.zeros((0, 0))
-
-    def include(self, path: Path, wanted: np.ndarray) -> None:
-        new, old = wanted[~self.is_chosen[wanted]], len(self.chosen)
-        if not len(new):
-            return
-        self.chosen, self.is_chosen[new] = np.concatenate([self.chosen, new]), True
-        rows = self.block[old : len(self.chosen)]
-        rows[:] = 0
-        for row, start, end in zip(
-            rows, *path.columns.indptr[[new, new + 1]].tolist(), strict=True
-        ):
-            row.put(path.columns.indices[start:end], path.columns.data[start:end])
-        rows -= self.centre[new, None].astype(np.float32)
-        rows *= path.scale[new, None].astype(np.float32)
-        rows *= self.root
-        hessian = np.empty((len(self.chosen),) * 2)
-        hessian[:old, :old] = self.hessian
-        hessian[old:, :old] = rows @ self.block[:old].T
-        hessian[:old, old:] = hessian[old:, :old].T
-        hessian[old:, old:] = rows @ rows.T * (1 + _RIDGE * np.eye(len(new)))
-        self.hessian = hessian
-
-    def newton(self, path: Path, penalty: float) -> tuple[np.ndarray, float, np.ndarray]:
-        """The change in the chosen weights, in the intercept, and in each dialogue's score."""
-        chosen, pull = self.chosen, path.residuals.sum()
-        weights, offsets = path.weights[chosen], ((self.centre - path.mean) * path.scale)[chosen]
-        target = self.hessian @ weights - (path.gradient[chosen] - pull * offsets)
-        change = _lasso(self.hessian, target, penalty, weights) - weights
-        scores = (change.astype(np.float32) @ self.block[: len(chosen)] / self.root).astype(float)
-        shift = -pull / self.total
-        return change, shift - offsets @ change, scores + shift
-
-
-def _lasso(
-    hessian: np.ndarray, target: np.ndarray, penalty: float, start: np.ndarray
-) -> np.ndarray:
-    """Towards the least of  ½ wᵀ·hessian·w − target·w + λ‖w‖₁."""
-    if not len(start):
-        return start
-    # Given the two products, the lasso reads its data only for their shape and for when to stop.
-    _, weights, _ = lasso_path(
-        np.zeros((1, len(start))),
-        np.array([1e6]),
-        alphas=np.array([penalty]),
-        precompute=hessian,
-        Xy=target,
-        coef_init=start.copy(),
-        max_iter=_SWEEPS,
-        tol=0,
-        check_input=False,
-    )
-    return weights[:, 0]

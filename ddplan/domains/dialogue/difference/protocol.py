@@ -13,7 +13,7 @@ PENALTIES = (*range(100, 10, -10), *range(10, 0, -1))
 """The paper's 19 values of λ, from the sparsest model to the fullest."""
 SPARSE_LIMIT = 15
 """A sparse model has fewer features than this."""
-_GROWTH = 1.25
+_GROWTH, _STRIDE = 1.25, 2
 
 
 class Estimate(NamedTuple):
@@ -76,8 +76,12 @@ def _fit_fold(
     tested, validated = sample.folds == fold, sample.folds == (fold + 1) % FOLDS
     trained = ~(tested | validated)
     path, models = Path(features[trained], sample.labels[trained]), []
+    fitted = np.inf
     for penalty in penalties:
-        path.fit(penalty)
+        # Once no longer sparse, the models above the paper's range are only stepping stones.
+        is_wanted = penalty <= PENALTIES[0] or np.count_nonzero(path.weights) < SPARSE_LIMIT
+        if is_wanted or penalty < fitted / _STRIDE:
+            path.fit(fitted := penalty)
         models.append(path.in_own_units())
     weights, intercepts = (np.array(part) for part in zip(*models, strict=True))
     checks, tests = ((features[rows] @ weights.T + intercepts).T for rows in (validated, tested))
