@@ -166,8 +166,7 @@ class BeliefGraph(Generic[F]):
 
     def _give_initial_bounds(self, stage: Stage[F]) -> None:
         stage.upper.set_action_bounds(self._initial.action_bounds(stage.steps), stage.table.items)
-        actions = range(len(self.space.model.actions))
-        values = (self._initial.blind(action).below(stage.steps) for action in actions)
+        values = self._initial.blind_bounds(stage.steps)
         stage.lower.set_blind(
             Plan(action, self.space.vector(f), stage.steps) for action, f in enumerate(values)
         )

@@ -35,6 +35,11 @@ class InitialBounds(Generic[F]):
     def blind(self, action: int) -> Iterates[F]:
         return self._blind[action].iterates
 
+    def blind_bounds(self, steps: int | None) -> list[F]:
+        """For each action, a vector under the value of repeating it. Exact ones are not copied."""
+        each = (iteration.iterates for iteration in self._blind)
+        return [it.below(steps) if it.offsets(steps)[0] else it.nearest(steps)[0] for it in each]
+
     def refine(self, tolerance: float, is_hurried: bool = False) -> bool:
         """Take one step towards having the MDP and the blind policies within `tolerance` of their
         limits. False if there is none to take. If it `is_hurried`, the blind policies that do not
@@ -75,6 +80,8 @@ class InitialBounds(Generic[F]):
         """For each action, a vector that bounds its value from above."""
         if steps == 0:
             return [self._last]
+        if self._informed and steps is not None and steps <= self._informed.iterates.count:
+            return list(self._informed.iterates.nearest(steps))  # Exact, so under the MDP's.
         space, mdp = self._space, self._mdp.iterates
         after = None if steps is None else steps - 1
         future = mdp.nearest(after)[0] + mdp.offsets(after)[1]

@@ -34,6 +34,11 @@ class ArrayBeliefSpace(ArrayDynamics):
         values = (*model.value_range(model.horizon), *model.value_range(model.horizon and 0))
         self._scale = 1 / max(*map(abs, values), sys.float_info.min)
 
+    @property
+    def work(self) -> int:
+        """Each trial must be charged its own, however short, or that kind would never give way."""
+        return self.manager.work + self._beliefs.unreported_work
+
     def start(self) -> Branches:
         return self._beliefs.start()
 

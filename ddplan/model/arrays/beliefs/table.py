@@ -59,6 +59,10 @@ class BeliefTable:
             except kernels.DroppedError:
                 self._restore(table.missing)
 
+    @property
+    def unreported_work(self) -> int:
+        return _WORK_OF_A_CALL * self._calls + self.table.cycles // kernels.CYCLES_PER_WORK
+
     def block(self, belief: int) -> int:
         return int(self._blocks[belief])
 
@@ -97,7 +101,7 @@ class BeliefTable:
         return chances
 
     def _report(self) -> None:
-        work = _WORK_OF_A_CALL * self._calls + self.table.cycles // kernels.CYCLES_PER_WORK
+        work = self.unreported_work
         self._calls = self.table.cycles = 0
         self._manager.checkpoint(work)
 
