@@ -1,6 +1,7 @@
 """Comparisons of dialogues as text."""
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Sequence
 
@@ -12,7 +13,9 @@ _WIDEST = 110
 
 def comparisons(found: Sequence[Difference]) -> str:
     parts = [part for each in found for part in _comparison(each)]
-    return "\n\n".join([*parts, _table(wording.overview(found))] if len(found) > 1 else parts)
+    text = "\n\n".join([*parts, _table(wording.overview(found))] if len(found) > 1 else parts)
+    encoding = sys.stdout.encoding or "utf-8"  # Users' words may be in any script.
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _comparison(found: Difference) -> list[str]:

@@ -74,7 +74,7 @@ def test_written_dialogues_read_back_the_same(tmp_path_factory, turns, success):
         TABLE.replace("\n", "\r"),
         TABLE.replace(",", ";").replace(".", ","),
         TABLE.replace(",", "\t"),
-        "Calls, March\n\n" + TABLE + ",,,\n",
+        "Calls, March\n\n" + TABLE + ",,,\nTotal,,,0.5\n",
         TABLE.replace("dialogue,system", "Dialogue ID , System Acts"),
         "id,turn,system,heard,confidence\n1,10,bye\n1,9,request(area),inform(food=thai),.5",
     ],
@@ -89,7 +89,11 @@ def test_a_tables_columns_can_be_named_and_the_rest_are_kept(read):
         "x.csv", content, columns={"dialogue": "ticket", "prompt": "q", "text": "a"}
     )
     assert first.turns == (Turn(prompt="Hi?", text="yo"), Turn(prompt="Bye", text=""))
-    assert (first.success, second.success, second.columns) == (True, False, {"arm": "old"})
+    assert (first.success, second.success, second.columns) == (
+        True,
+        False,
+        {"ticket": "8", "arm": "old"},
+    )
 
 
 def test_a_chat_pairs_each_reply_with_the_answer_to_it(read):
@@ -163,8 +167,8 @@ def test_dstc2_reads_from_a_folder_or_an_archive_with_or_without_labels(tmp_path
 
 @needs_logs
 def test_the_public_csv_and_convlab_logs_read_whole():
-    years = read_sets([LOGS / "letsgo_turns.csv"], split_by="id:3")
-    assert list(years) == ["id=206", "id=207"] and sum(map(len, years.values())) == 509
+    years = read_sets([LOGS / "letsgo_turns.csv"], split_by="user_id:3")
+    assert list(years) == ["user_id=206", "user_id=207"] and sum(map(len, years.values())) == 509
     dialogues = read_dialogues(LOGS / "convlab_camrest.zip")
     assert len(dialogues) == 676 and Act("request", "food") in dialogues[0].turns[1].system
 

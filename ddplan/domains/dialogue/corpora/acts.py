@@ -64,7 +64,8 @@ def acts_from_json(value: Any) -> tuple[Act, ...]:
 def _act(name: str, slot: object, value: object) -> Act:
     if slot == "slot" and value is not None:  # DSTC2 spells request(food) as ["slot", "food"].
         slot, value = value, None
-    return Act(name, *(None if part in (None, "") else str(part) for part in (slot, value)))
+    parts = (None if part is None else str(part).strip() or None for part in (slot, value))
+    return Act(name.strip(), *parts)
 
 
 def _covering(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:

@@ -18,6 +18,7 @@ _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
 _CONTENT = ("system", "said", "heard", "prompt", "text")
 _NUMBERS = ("turn", "confidence", "time", "system_start", "system_end", "user_start", "user_end")
+_TOTALS = ("total", "totals", "sum")
 _LONGEST_CELL = 1 << 24
 
 
@@ -39,7 +40,8 @@ class _Table:
         self.readers = fields.MESSAGE_FIELDS if self.by_message else fields.TURN_FIELDS
         wanted = {"dialogue", "turn", *self.readers, *fields.DIALOGUE_FIELDS}
         self.places = {f: header.index(name) for f, name in names.items() if f in wanted}
-        used = set(self.places.values())
+        # A column such as `ticket` stays among the others, to be split by under that name too.
+        used = {i for f, i in self.places.items() if f in (*self.readers, "turn", header[i])}
         self.others = {name: i for i, name in enumerate(header) if name and i not in used}
         self.numbers = [name for name in _NUMBERS if name in self.places]
         self.blank = {name for name in _CONTENT if name in self.places}
@@ -58,6 +60,8 @@ class _Table:
             cells |= {name: cells[name].replace(",", ".") for name in self.numbers}
         if not (name := cells["dialogue"]):
             raise ModelError(f"its {self.header[self.places['dialogue']]!r} cell is empty")
+        if name.lower() in _TOTALS and not any(cells.get(field) for field in _CONTENT):
+            return
         if not (dialogue := self.dialogues.get(name)):
             dialogue = self.dialogues[name] = _Gathered(line)
         self.blank -= {name for name in self.blank if cells[name]}

@@ -19,6 +19,7 @@ from ddplan.model import ModelError
 
 MIN_DIALOGUES = 2 * FOLDS
 _EXAMPLES = 2
+_LARGEST = 1e18
 Extra = Mapping[str, Callable[[Dialogue], float | None]]
 
 
@@ -177,6 +178,8 @@ def _evaluated(
         try:
             value = function(dialogue)
             values[row] = np.nan if value is None else float(value)
+            if abs(values[row]) > _LARGEST:
+                raise OverflowError(f"{value} is too large")
         except Exception as error:
             place = dialogue.origin or f"dialogue {dialogue.id!r}"
             raise ModelError(f"the feature {name!r} failed on {place}: {error!r}") from error

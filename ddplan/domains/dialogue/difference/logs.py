@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ddplan.domains.dialogue.difference.tallies import Tally, tally, tally_words
+from ddplan.domains.dialogue.difference.tallies import Tally, folded, tally, tally_words
 from ddplan.domains.dialogue.record import Act, Dialogue
 
 MAX_STATES = 30
@@ -127,4 +127,4 @@ def _act_state(acts: tuple[Act, ...] | None) -> list[str]:
 
 def _prompt_state(prompt: str | None) -> list[str]:
     ending = _SENTENCE_END.split((prompt or "").strip()[-120:])[-1]
-    return [" ".join(ending.casefold().split())] if ending else []
+    return [" ".join(folded(ending).split())] if ending else []

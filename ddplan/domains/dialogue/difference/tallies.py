@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -39,6 +40,11 @@ def tally_words(texts: Sequence[str | None]) -> Tally:
     return tally(texts, lambda text: filter(None, map(words.__getitem__, _split(text or ""))))
 
 
+def folded(text: str) -> str:
+    """The same whatever keyboard or editor it came from."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+
+
 def _split(text: str) -> list[str]:
     return (text if text.isascii() else _UNSPACED.sub(r" \1 ", text)).split()
 
@@ -47,7 +53,8 @@ class _Words(dict[str, str]):
     """The word in each run of characters between spaces."""
 
     def __missing__(self, run: str) -> str:
-        self[run] = word = (run if _MARKED.fullmatch(run) else run.strip(_PUNCTUATION)).casefold()
+        word = folded(run)
+        self[run] = word = word if _MARKED.fullmatch(word) else word.strip(_PUNCTUATION)
         return word
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ddplan.domains.dialogue.difference.protocol import SPARSE_LIMIT
 from ddplan.domains.dialogue.difference.result import Cause, Difference
 from ddplan.domains.dialogue.difference.significance import DRAWS, LEVEL, TTest
 
@@ -21,7 +22,7 @@ def title(found: Difference) -> str:
 
 def verdict(found: Difference) -> str:
     answer = "The sets differ" if found.significant else "No difference was found"
-    relation = "≤" if found.p_value <= 1 / DRAWS else "="
+    relation = "<=" if found.p_value <= 1 / DRAWS else "="
     return (
         f"{answer}: distance {found.distance:.3f} ± {found.stderr:.3f}, "
         f"p {relation} {_chance(found.p_value)}."
@@ -32,7 +33,7 @@ def meaning(found: Difference) -> str:
     return (
         "The distance is how often a classifier names the set of a dialogue that it has not seen: "
         f"0.5 is a guess. The best model used {found.feature_count:.0f} of "
-        f"{found.features_tried:,} features. A sparse one, with {found.sparse_feature_count:.0f}, "
+        f"{found.features_tried:,} features. One with under {SPARSE_LIMIT} "
         f"scores {found.sparse_distance:.3f} ± {found.sparse_stderr:.3f}."
     )
 
