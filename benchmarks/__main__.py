@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from benchmarks import differences, large, loading, mdps, recorded, running_policies, unlisted
+from benchmarks import dialogues, differences, large, loading, mdps, recorded, running_policies, unlisted
 from benchmarks.reporting import BenchmarkError, SkippedError, Verdict, markdown, rewrite
 
 SECTIONS = {
@@ -18,6 +18,9 @@ SECTIONS = {
     "loading": loading.loading,
     "agent": running_policies.agent_step,
     "simulator": running_policies.against_pomdpeval,
+    "synthetic": dialogues.synthetic,
+    "dstc2": dialogues.dstc2,
+    "slots": dialogues.on_diagrams,
     "differences": differences.differences,
 }
 

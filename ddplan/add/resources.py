@@ -1,8 +1,10 @@
-"""The two resources that diagram operations can exhaust: the native stack and memory."""
+"""What diagram operations can run out of: the native stack, memory and time."""
 
 import contextvars
+import math
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -25,6 +27,7 @@ _DEEP_STACK_BYTES = 128 << 20
 _stack_size_lock = threading.Lock()
 _deep = contextvars.ContextVar("deep", default=False)
 _ceiling: contextvars.ContextVar[int | None] = contextvars.ContextVar("ceiling", default=None)
+_deadline = contextvars.ContextVar("deadline", default=math.inf)
 
 
 def start_on_deep_stack(function: Callable[[], T]) -> Future[T]:
@@ -65,6 +68,15 @@ def memory_limit(size: int | None) -> Iterator[None]:
         yield
     finally:
         _ceiling.reset(token)
+
+
+def end_within(seconds: float) -> None:
+    """For the rest of this thread: begin nothing that could not be halted by then."""
+    _deadline.set(time.perf_counter() + seconds)
+
+
+def time_allows(seconds: float) -> bool:
+    return time.perf_counter() + seconds < _deadline.get()
 
 
 def memory_in_use() -> int:

@@ -21,6 +21,9 @@ _GARBAGE_ALLOWANCE = 1 << 17
 _WORK_OF_A_CALL = 100
 _PATIENCE = 2
 """The caches grow when one operation has computed this many results for each of their entries."""
+_SECONDS_TO_REBUILD = 1.5e-7
+"""For each node."""
+_BRIEF = 0.2
 _NODE_BYTES = tables.NODE.itemsize + 2 * 4 + 4  # With its two slots and its place in `visited`.
 _CACHE_BYTES = tables.NODE_RESULT.itemsize + tables.NUMBER_RESULT.itemsize
 
@@ -53,7 +56,7 @@ class Store:
             return self.with_stack(lambda: self.run(kernel, *arguments))
         store = self.tables
         store.work += _WORK_OF_A_CALL
-        if store.used > self._collect_at:
+        if store.used > self._collect_at and self._has_time_to_rebuild():
             self.collect()
         collected = False
         while not store.halted and store.work <= store.budget:
@@ -64,6 +67,8 @@ class Store:
                 if store.work <= store.budget:
                     self._grow_caches()
             except StoreFullError:
+                if not self._has_time_to_rebuild():
+                    raise TimeoutError from None
                 # Growing keeps the caches, so that the kernel resumes about where it stopped.
                 room = 2 * store.capacity
                 if room <= _MAX_CAPACITY and resources.memory_allows(room * _NODE_BYTES * 3 // 4):
@@ -96,6 +101,11 @@ class Store:
         made = np.empty(len(rows), np.int64)
         self.run(transfer.read_rows, rows, made)
         return made
+
+    def _has_time_to_rebuild(self) -> bool:
+        """Growing and collecting cannot be halted, and take seconds in a store of gigabytes."""
+        seconds = self.tables.capacity * _SECONDS_TO_REBUILD
+        return seconds < _BRIEF or resources.time_allows(seconds)
 
     def _resize(self, capacity: int) -> None:
         store = self.tables

@@ -2,7 +2,7 @@
 
 import typer
 
-from ddplan.cli import dialogue_commands, model_commands, policy_commands
+from ddplan.cli import dialogue_commands, model_commands, policy_commands, study_command
 
 app = typer.Typer(
     help="Solve factored MDPs and POMDPs on decision diagrams, with bounds that are always true.",
@@ -20,6 +20,7 @@ for command in (
     model_commands.domains,
 ):
     app.command()(command)
+dialogue_commands.dialogue.command()(study_command.study)
 app.add_typer(dialogue_commands.dialogue, name="dialogue")
 
 

@@ -112,6 +112,15 @@ def situation(marginals: Mapping[str, Mapping[Any, float]], decision: Decision, 
     return f"belief\n{_table(rows)}\naction values\n{_table(values)}{more}"
 
 
+def slots(beliefs: Mapping[str, Mapping[Any, float]], values: Mapping[str, str]) -> str:
+    """The belief in each slot's progress, and its value."""
+    rows = {}
+    for slot, chances in beliefs.items():
+        shown = "  ".join(f"{progress} {chance:.3f}" for progress, chance in chances.items())
+        rows[f"  {slot}"] = f"{shown}  {values.get(slot, '')}".rstrip()
+    return _table(rows)
+
+
 def summary(facts: Mapping[str, Any]) -> str:
     return _table({key.replace("_", " "): _fact(value) for key, value in facts.items()})
 

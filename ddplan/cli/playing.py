@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 _HELP = """\
 Type what is seen: the values in order, or name=value. A state variable that you leave out keeps
 its last value. ':do ACTION' takes another action, ':reset' starts again, and ':quit' ends."""
+_DIALOGUE_HELP = """\
+Type what the recogniser hears, as acts: inform({slot}=x), affirm, negate or deny({slot}); or
+nothing, for silence. ':reset' starts again, and ':quit' ends."""
 
 
 def play(agent: ddplan.Agent) -> None:
@@ -87,3 +90,29 @@ def _read(
         spellings = {str(v).lower(): v for v in values} | {str(v): v for v in values}
         seen[name] = spellings.get(text, spellings.get(text.lower(), text))
     return seen
+
+
+def converse(policy: ddplan.MdpPolicy | ddplan.PomdpPolicy) -> bool:
+    """Play a slot-filling strategy, in dialogue acts. False if the policy is no such thing."""
+    from ddplan.domains.dialogue import format_acts, slot_filling
+
+    if not slot_filling.strategies.slots_of(policy.model):
+        return False
+    manager = slot_filling.DialogueManager(policy)
+    print(_DIALOGUE_HELP.format(slot=display.printable(manager.settings.slots[0])))
+    while True:
+        print(f"\n{display.slots(manager.beliefs(), manager.values)}")
+        print(display.printable(f"system: {format_acts(manager.prompt) or 'null'}"))
+        try:
+            line = ":quit" if manager.is_over else input("user> ").strip()
+            if line in (":quit", ":q"):
+                return True
+            if line == ":reset":
+                manager.reset()
+            else:
+                manager.hear(line)
+        except EOFError:
+            print()
+            return True
+        except ValueError as error:
+            print(display.printable(str(error)))

@@ -54,9 +54,10 @@ def simulate(
 def play(source: ModelSource, policy_file: PolicyFile) -> None:
     """Step through a policy: type what is seen, and see the belief and each action's value."""
     with reporting_errors():
-        agent = ddplan.Agent(ddplan.load_policy(policy_file, load(source)))
+        policy = ddplan.load_policy(policy_file, load(source))
         try:
-            playing.play(agent)
+            if not playing.converse(policy):
+                playing.play(ddplan.Agent(policy))
         except KeyboardInterrupt:
             raise typer.Exit(EXIT_INTERRUPTED) from None
 

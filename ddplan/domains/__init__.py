@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ddplan.domains.relay import relay
 from ddplan.domains.rocksample import rocksample
+from ddplan.domains.slots import slot_filling
 from ddplan.domains.sysadmin import sysadmin
 from ddplan.domains.tiger import tiger
 from ddplan.model import Model
@@ -11,8 +12,9 @@ from ddplan.model import Model
 DOMAINS: dict[str, Callable[..., Model]] = {
     "relay": relay,
     "rocksample": rocksample,
+    "slot-filling": slot_filling,
     "sysadmin": sysadmin,
     "tiger": tiger,
 }
 
-__all__ = ["DOMAINS", "relay", "rocksample", "sysadmin", "tiger"]
+__all__ = ["DOMAINS", "relay", "rocksample", "slot_filling", "sysadmin", "tiger"]

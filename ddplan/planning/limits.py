@@ -61,10 +61,17 @@ def supervise(
             return StopReason.TIME_LIMIT
         return StopReason.MEMORY_LIMIT if resources.memory_in_use() > memory_limit else None
 
+    def run_in_time() -> StopReason:
+        resources.end_within(time_limit - progress.seconds)
+        try:
+            return run()
+        except TimeoutError:
+            return StopReason.TIME_LIMIT
+
     if reason := exceeded():
         return reason
     with resources.memory_limit(memory_limit):
-        running = resources.start_on_deep_stack(run)
+        running = resources.start_on_deep_stack(run_in_time)
     try:
         while not reason:
             wait = min(_WATCH_SECONDS, time_limit - progress.seconds)

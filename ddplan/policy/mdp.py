@@ -26,7 +26,6 @@ class MdpPolicy(Policy):
     def __init__(self, model: Model, solution: Solution) -> None:
         super().__init__(model)
         self.solution = solution
-        self._lookahead = Lookahead(solution.model, solution.reachable)
         self._rules: dict[int, Diagram] = {}
         self._future = functools.lru_cache(1)(functools.partial(_iterate, solution))
 
@@ -105,6 +104,10 @@ class MdpPolicy(Policy):
     def action_terms(self, steps_to_go: int | None = None) -> list[list[Diagram]]:
         """In the solver's own manager. The policy takes the action whose terms sum to most."""
         return self._lookahead.terms(self._future(self._stage(self._steps(steps_to_go))))
+
+    @functools.cached_property
+    def _lookahead(self) -> Lookahead:
+        return Lookahead(self.solution.model, self.solution.reachable)
 
     def _named(self, state: Assignment) -> Assignment:
         return {x.name: v for x, v in self.model.checked_sight(state, at_start=False).items()}

@@ -12,6 +12,7 @@ from ddplan.model.model import Seen
 from ddplan.policy.base import Decision, Policy
 from ddplan.policy.belief import Belief, BeliefTracker
 from ddplan.policy.iterates import Iterates
+from ddplan.policy.listed_vectors import ListedVectors
 from ddplan.policy.locking import exclusive
 
 _STAGES_KEPT_READY = 256
@@ -49,6 +50,7 @@ class PomdpPolicy(Policy):
         self.searched, self.blind = dict(searched), dict(blind)
         self._is_blind_converted = False
         self.tracker = BeliefTracker(model)
+        self._listed: dict[int | None, ListedVectors] = {}
         self._stages: dict[tuple[int | None, int], _Stage] = {}
 
     @property
@@ -63,20 +65,23 @@ class PomdpPolicy(Policy):
 
     @exclusive
     def action(self, belief: Belief) -> str:
-        return self.model.actions[self._best(belief.diagram, self._steps_left(belief))[1]].name
+        return self.model.actions[self._chosen(belief)].name
 
     @exclusive
     def decide(self, belief: Belief) -> Decision:
         """The action, with a lower bound on each action's value from one step of look-ahead."""
         steps, bayes, dynamics = self._steps_left(belief), self.tracker.filter, self._dynamics
         after = None if steps is None else steps - 1
+        if self.tracker.arrays and (weights := self.tracker.weights(belief)):
+            found = self.tracker.arrays.action_values(weights, self.listed(after).table)
+            return self._decision(self._chosen(belief), dict(enumerate(found)))
         values = {}
         for action in range(len(self.model.actions)):
             branches = bayes.posteriors(belief.diagram, action).items()
             future = sum(chance * self._best(b, after)[0] for b, (chance, _) in branches)
             reward = belief.diagram.dot(dynamics.reward(action), bayes.scope)
             values[action] = reward + dynamics.discount * future
-        return self._decision(self._best(belief.diagram, steps)[1], values)
+        return self._decision(self._chosen(belief), values)
 
     @exclusive
     def vectors(self, steps_to_go: int | None = None) -> list[AlphaVector]:
@@ -96,8 +101,23 @@ class PomdpPolicy(Policy):
         """The states of which a vector says more than that any policy earns, as a `dd` function."""
         return vector.values > self.model.value_range(self._steps(steps_to_go, least=0))[0]
 
+    @exclusive
+    def listed(self, steps_to_go: int | None) -> ListedVectors:
+        """For a tracker that has `arrays`."""
+        assert self.tracker.arrays
+        if steps_to_go not in self._listed:
+            vectors = self.vectors(steps_to_go)
+            self._listed[steps_to_go] = ListedVectors(self.tracker.arrays, vectors)
+        return self._listed[steps_to_go]
+
+    def _chosen(self, belief: Belief) -> int:
+        steps = self._steps_left(belief)
+        if weights := self.tracker.weights(belief):
+            return int(self.listed(steps).best_actions(weights.block, weights.chances[None])[0])
+        return self._best(belief.diagram, steps)[1]
+
     def _steps_left(self, belief: Belief) -> int | None:
-        if belief.diagram.manager is not self.model.manager:
+        if belief.model.manager is not self.model.manager:
             raise ModelError("the belief is of another model than the policy's")
         horizon = self.model.horizon
         return self._steps(None if horizon is None else horizon - belief.steps_taken)

@@ -80,3 +80,10 @@ def test_sizes_are_read_as_people_write_them(text, size):
 def test_a_bad_request_is_named(source, options, message):
     with pytest.raises(ddplan.ModelError, match=message):
         ddplan.solve(ddplan.load(source), **options)
+
+
+def test_a_store_that_could_not_grow_in_the_time_left_ends_the_solve_there(monkeypatch):
+    monkeypatch.setattr("ddplan.add.store._SECONDS_TO_REBUILD", 1.0)
+    model = ddplan.load("sysadmin:machines=12")
+    result = ddplan.solve(model, representation="diagram", time_limit=3000)
+    assert result.stop_reason == "time_limit" and result.lower < ddplan.solve(model).lower

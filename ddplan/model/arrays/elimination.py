@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from ddplan import add
 from ddplan.add import Diagram, Variable
 from ddplan.model.model import Model
+from ddplan.model.presumming import Presummer
 
 _Move = tuple[Variable, Diagram | None]
 """An outcome with its table; or with None, if its variable keeps its value."""
 _ENTRIES_FOR_A_CANDIDATE = 2000
 """The search for an order looks at one candidate for this many entries that a backup computes."""
 _WIDEST_BEAM = 400
-_LARGEST_PRESUMMED = 1 << 17
 
 
 @dataclass
@@ -40,9 +40,7 @@ class Plan:
         self.model = model
         self.current = {x.next: x for x in model.states}
         tables = [action.outcomes_behind(self.current, self.current) for action in model.actions]
-        if model.transient:
-            product = functools.cache(_summed_product)
-            tables = [_presummed(own, model.transient, product) for own in tables]
+        tables = list(map(Presummer(model.transient), tables))
         self.order = _Search(self.current, tables).best_order(to_beat)
         self.root = _branch({a: _moves(self.order, self.current, t) for a, t in enumerate(tables)})
         sizes = list(self._sizes(self.root, set(self.current)))
@@ -60,33 +58,6 @@ class Plan:
             yield from self._sizes(rest, after)
         for fork in branch.forks:
             yield from self._sizes(fork, axes)
-
-
-def _presummed(
-    tables: dict[Variable, Diagram],
-    transient: Sequence[Variable],
-    product: Callable[[Variable, tuple[Diagram, ...]], Diagram],
-) -> dict[Variable, Diagram]:
-    """Sum transient outcomes out once and for all, where that leaves a small table.
-    The last reader takes the product in place of its table, and the others are left with 1."""
-    while True:
-        options = []
-        for y in (y for y in transient if y in tables):
-            readers = [x for x, table in tables.items() if x is not y and y in table.support]
-            axes = {x for reader in (y, *readers) for x in (reader, *tables[reader].support)} - {y}
-            size = math.prod(x.size for x in axes)
-            if readers and size <= _LARGEST_PRESUMMED:
-                options.append((size, y, readers))
-        if not options:
-            return tables
-        _, y, readers = min(options, key=lambda option: option[0])
-        merged = product(y, tuple(tables[x] for x in (y, *readers)))
-        rest = dict.fromkeys(readers, merged.manager.constant(1)) | {readers[-1]: merged}
-        tables = {x: rest.get(x, table) for x, table in tables.items() if x is not y}
-
-
-def _summed_product(outcome: Variable, tables: tuple[Diagram, ...]) -> Diagram:
-    return tables[0].multiply_sum(add.product(tables[1:]), outcome)
 
 
 def _moves(

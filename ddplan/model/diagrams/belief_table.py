@@ -15,8 +15,8 @@ from ddplan.model.diagrams.filtering import Filter, Posteriors
 from ddplan.model.growing import GrowingArray
 from ddplan.model.model import Model
 
-Origin = tuple[int, int]
-"""The belief and the action that a belief follows from."""
+Origin = tuple[int, int, int]
+"""The belief and the action that a belief follows from, and the width of the expansion."""
 _SPARE_NODES = 1 << 18
 
 
@@ -25,6 +25,7 @@ class Successors(NamedTuple):
     beliefs: list[int]
     labels: tuple[Diagram, ...]
     """The observations that lead to each."""
+    lumps: int
 
 
 class BeliefTable:
@@ -51,10 +52,10 @@ class BeliefTable:
     def successors(self, origin: Origin | None) -> Successors:
         """The beliefs that follow from a belief and an action; or, given None, the first ones."""
         if origin not in self._successors:
-            found = self._posteriors(origin)
-            chances, labels = zip(*found.values(), strict=True)
-            numbers = [self._number(belief, origin) for belief in found]
-            self._successors[origin] = Successors(np.array(chances), numbers, labels)
+            found, lumps = self._posteriors(origin)
+            chances, labels = zip(*found.values(), *lumps.values(), strict=True)
+            numbers = [*(self._number(belief, origin) for belief in found), *map(self._lump, lumps)]
+            self._successors[origin] = Successors(np.array(chances), numbers, labels, len(lumps))
         return self._successors[origin]
 
     def keep(self, belief: int) -> Diagram:
@@ -95,10 +96,10 @@ class BeliefTable:
             self._drop_half()
         return total
 
-    def _posteriors(self, origin: Origin | None) -> Posteriors:
+    def _posteriors(self, origin: Origin | None) -> tuple[Posteriors, Posteriors]:
         if origin is None:
-            return self._filter.posteriors(None, None)
-        return self._filter.posteriors(self.keep(origin[0]), origin[1])
+            return self._filter.posteriors(None, None), {}
+        return self._filter.likeliest(self.keep(origin[0]), *origin[1:])
 
     def _number(self, belief: Diagram, origin: Origin | None) -> int:
         if belief not in self._numbers:
@@ -108,6 +109,13 @@ class BeliefTable:
                 self._origins[number] = origin, size
             self._hold(number, belief)
         return self._numbers[belief]
+
+    def _lump(self, mean: Diagram) -> int:
+        """It is not the belief that has the same diagram, and it stays."""
+        number = self._entries.append((mean.node, 0, 0, 0, kernels.LUMP, 0))
+        self._signer.sign(mean, self._entries.items, number)
+        self._diagrams[number] = mean
+        return number
 
     def _hold(self, number: int, belief: Diagram) -> None:
         entry = self._entries.items[number]
@@ -123,14 +131,17 @@ class BeliefTable:
         if belief in self._diagrams:
             return
         origin, _ = self._origins[belief]
-        found = {label: diagram for diagram, (_, label) in self._posteriors(origin).items()}
-        _, numbers, labels = self._successors[origin]
+        found = {label: diagram for diagram, (_, label) in self._posteriors(origin)[0].items()}
+        _, numbers, labels, _ = self._successors[origin]
         for number, label in zip(numbers, labels, strict=True):
-            if label not in found:  # Rounding has merged the branches differently this time.
-                overlaps = {other: (other * label).max() for other in found}
-                label = max(overlaps, key=overlaps.__getitem__)
-            if number not in self._diagrams:
+            if number in self._diagrams:
+                continue
+            if label in found:
                 self._hold(number, found[label])
+            else:  # Rounding has merged or ranked the branches differently this time.
+                every = self._filter.posteriors(self.keep(origin[0]), origin[1]).items()
+                overlaps = {other: (own * label).max() for other, (_, own) in every}
+                self._hold(number, max(overlaps, key=overlaps.__getitem__))
 
     def _drop_half(self) -> None:
         numbers = np.array(list(self._droppable), np.int64)

@@ -23,13 +23,16 @@ class DiagramBeliefSpace(DiagramDynamics):
         super().__init__(model)
         bayes = Filter(self.steps)
         self._beliefs = BeliefTable(model, bayes)
+        self._labels: dict[tuple[int, int, int], Sequence[Diagram]] = {}
         self._every_label = functools.cache(bayes.every_label)
 
     def start(self) -> Branches:
         return Branches(*self._beliefs.successors(None)[:2])
 
     def successors(self, belief: int, action: int, width: int) -> Branches:
-        return Branches(*self._beliefs.successors((belief, action))[:2])
+        chances, beliefs, labels, lumps = self._beliefs.successors((belief, action, width))
+        self._labels[belief, action, len(labels)] = labels
+        return Branches(chances, beliefs, lumps)
 
     def expected_reward(self, belief: int, action: int) -> float:
         return self._beliefs.expectations(belief, nodes_of([self.reward(action)]))[0]
@@ -40,7 +43,7 @@ class DiagramBeliefSpace(DiagramDynamics):
     def vector_backup(
         self, belief: int, action: int, followed: Sequence[Diagram], floors: tuple[float, float]
     ) -> Diagram:
-        labels = self._beliefs.successors((belief, action)).labels
+        labels = self._labels[belief, action, len(followed)]
         future = self._choose(labels, followed, floors[1])
         values = self.reward(action) + self.steps[action].regress(future) * self.discount
         return self._choose([self._beliefs.keep(belief)], [values], floors[0])

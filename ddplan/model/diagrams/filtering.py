@@ -14,6 +14,8 @@ from ddplan.model.diagrams.step import Steps
 
 Posteriors = dict[Diagram, tuple[float, Diagram]]
 """Beliefs, each with its probability and its label: a 0/1 diagram of what was seen."""
+_MOST_LUMPED = 1 << 20
+"""Observations, whose probabilities are listed to find the likeliest."""
 
 
 class _Reading(NamedTuple):
@@ -43,7 +45,30 @@ class Filter:
     def posteriors(self, belief: Diagram | None, action: int | None) -> Posteriors:
         """Split on one variable at a time, so that impossible observations end early, and those
         that leave the same belief go on as one."""
-        found = {self._predicted(belief, action): (1.0, self._one)}
+        found = self._split(self._predicted(belief, action), action)
+        _check_whole(sum(chance for chance, _ in found.values()))
+        return found
+
+    def likeliest(self, belief: Diagram, action: int, width: int) -> tuple[Posteriors, Posteriors]:
+        """The `posteriors` of at least the `width` likeliest observations; and the mean of the rest,
+        if there are any."""
+        step, observations = self._steps[action], self._model.observations
+        count = self._model.observation_count
+        if step.sensors or self._model.observed or not width < count <= _MOST_LUMPED:
+            return self.posteriors(belief, action), {}
+        codes, chances = step.foresee(belief, self.scope).to_entries(observations)
+        if len(chances) <= width:
+            return self.posteriors(belief, action), {}
+        chosen = np.argsort(-chances, kind="stable")[:width]
+        label = self._manager.from_entries(observations, codes[chosen], np.ones(width))
+        narrowed = step.progress(belief * label)
+        rest = (step.predict(belief) - narrowed.sum(observations)).maximum(0)
+        found, mass = self._split(narrowed, action), rest.dot(self._one, self.scope)
+        _check_whole(mass + sum(chance for chance, _ in found.values()))
+        return found, {rest / mass: (mass, 1 - label)} if mass > 1e-300 else {}
+
+    def _split(self, predicted: Diagram, action: int | None) -> Posteriors:
+        found = {predicted: (1.0, self._one)}
         for reading in self._readings_after(action):
             earlier, found = found, {}
             for partial, (chance, label) in earlier.items():
@@ -52,14 +77,13 @@ class Filter:
                     if twin := found.get(posterior):
                         branch = twin[0] + branch[0], twin[1] + branch[1]
                     found[posterior] = branch
-        _check_whole(sum(chance for chance, _ in found.values()))
         return found
 
     def posterior(
         self, belief: Diagram | None, action: int | None, seen: Mapping[Variable, Hashable]
     ) -> tuple[Diagram, bool]:
         """The belief after seeing these values, and whether they were possible."""
-        posterior, is_possible = self._predicted(belief, action), True
+        posterior, is_possible = self._predicted(belief, action, seen), True
         for reading in self._readings_after(action):
             code = reading.variable.index(seen[reading.variable])
             if found := self._condition(posterior, reading, slice(code, code + 1)):
@@ -81,9 +105,17 @@ class Filter:
                 labels = [label * one for label in labels for one in reading.indicators]
         return labels
 
-    def _predicted(self, belief: Diagram | None, action: int | None) -> Diagram:
+    def _predicted(
+        self, belief: Diagram | None, action: int | None, seen: Mapping[Variable, Hashable] = {}
+    ) -> Diagram:
+        """Of observations that are part of the step, only those `seen`, if they are possible."""
         if belief is not None and action is not None:
-            return self._steps[action].progress(belief)
+            step = self._steps[action]
+            if seen and self._model.observations and not step.sensors:
+                evidence = (o.indicator(seen[o]) for o in self._model.observations)
+                if (narrowed := step.progress(add.product([belief, *evidence]))).max() > 0:
+                    return narrowed
+            return step.progress(belief)
         start = add.product([self._one, *self._model.start.values()])
         _check_whole(start.dot(self._one, self.scope))
         return start

@@ -23,13 +23,14 @@ ENTRY = np.dtype(
         ("clear", "i8"),
         ("set", "i8"),
         ("serial", "i8"),  # Of a belief: when it was last walked.
-        ("value", "f8"),  # Of a point.
+        ("value", "f8"),  # Of a point. Of a belief: LUMP, or 0.
         ("gain", "f8"),  # How far a point lies under the corners; NaN until it is computed.
     ]
 )
 """A belief, a vector with the signature of its mask, or a point."""
 Entries = Annotated[NDArray[Any], records(ENTRY)]
 _CLEAR, _SET = 0, 1
+LUMP = 1.0
 TOO_THIN = "a belief is spread over more states than floating point can give a probability to"
 
 
@@ -179,6 +180,12 @@ def refresh_upper(
     for position in range(len(rows)):
         estimate = estimates[rows[position]]
         belief = beliefs[estimate.belief]
+        if belief.value == LUMP:  # Only what is linear bounds the mean of several beliefs' values.
+            if np.isnan(estimate.corner):
+                estimate.corner = _expectation(store, belief.node, corners, scope)
+                estimate.upper = min(estimate.upper, estimate.corner)
+            total += weights[position] * estimate.upper
+            continue
         if np.isnan(estimate.corner):
             best = -np.inf
             for bound in action_bounds:

@@ -1,5 +1,6 @@
 """Diagrams flattened for evaluation at one assignment after another, as a simulator does."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -28,6 +29,12 @@ class Lookups:
         self._jumps = [np.zeros(0, np.int64)]
         self._outcomes = [np.zeros(0, OUTCOME)]
         self._jump_count = self._outcome_count = 0
+
+    def copy(self) -> "Lookups":
+        """One that more can be added to."""
+        twin = copy.copy(self)
+        twin._jumps, twin._outcomes = [*self._jumps], [*self._outcomes]
+        return twin
 
     def arrays(self) -> tuple[NDArray[np.int64], NDArray[Any]]:
         return np.concatenate(self._jumps), np.concatenate(self._outcomes)

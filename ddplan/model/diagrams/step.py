@@ -8,9 +8,11 @@ import networkx as nx
 from ddplan.add import Diagram, Scope, Substitution, Variable
 from ddplan.model.arrays.states import count_states
 from ddplan.model.model import Action, Model
+from ddplan.model.presumming import Presummer
 from ddplan.model.schedule import forward_schedule
 
 _FEW_REACHABLE = 4
+_LARGEST_WITH_SIGHTS = 1 << 22
 
 
 class Step:
@@ -27,6 +29,7 @@ class Step:
         action: Action,
         current: Mapping[Variable, Variable],
         care: Diagram | None,
+        presum: Presummer,
     ) -> None:
         """`current` maps each primed variable to its state variable. Expectations need be right
         only in the states where `care`, if it is given, is not zero."""
@@ -45,9 +48,16 @@ class Step:
         sensors = model.observations if are_sensors else ()
         self.sensors = {o: self._unprime(self._tables[o]) for o in sensors}
         self._outcomes = [x for x in self._tables if x not in self.sensors]
+        self._joint = [] if are_sensors else list(model.observations)
+        self._transient = [y for y in model.transient if y in self._tables]
+        self._presum = presum
+        self._planned: dict[str, list[tuple[Diagram, Scope]]] = {}
 
     def regress(self, f: Diagram) -> Diagram:
         """E[f(next state, observations) | state]."""
+        if self._transient:  # One walk would hold all their combinations.
+            f = self._prime(self.backward[0](f) if self.sensors else f)
+            return self._flow(f, "past" if set(self._joint).isdisjoint(f.support) else "past of joint")
         for substitution in self.backward:
             f = substitution(f)
         return f
@@ -61,9 +71,20 @@ class Step:
 
     def progress(self, belief: Diagram) -> Diagram:
         """The distribution of the next state, and of the observations that are not sensors."""
-        for table, scope in self._forward:
-            belief = belief.multiply_sum(table, scope)
-        return self._unprime(belief)
+        return self._unprime(self._flow(belief, "joint"))
+
+    def predict(self, belief: Diagram) -> Diagram:
+        """The distribution of the next state alone."""
+        return self._unprime(self._flow(belief, "next"))
+
+    def foresee(self, belief: Diagram, states: Scope) -> Diagram:
+        """The distribution of the observations that are not sensors."""
+        kept = [x for x in states.variables if x not in self._moved]
+        return self._flow(belief, "seen").sum(kept)
+
+    @functools.cached_property
+    def _prime(self) -> Substitution:
+        return Substitution(self._manager, rename=self._moved)
 
     @functools.cached_property
     def backward(self) -> list[Substitution]:
@@ -74,7 +95,7 @@ class Step:
             self._manager,
             rename={self._current[x]: x for x in parents if x in self._current},
             draw={
-                self._current.get(x, x): (self._drawn(x), x)
+                self._current.get(x, x): (self._constrained(self._tables[x]), x)
                 for x in self._outcomes
                 if x not in parents
             },
@@ -83,8 +104,7 @@ class Step:
         first = [Substitution(self._manager, draw=sensing)] if sensing else []
         return [*first, fused, *self._eliminating(parents)]
 
-    def _drawn(self, outcome: Variable) -> Diagram:
-        table = self._tables[outcome]
+    def _constrained(self, table: Diagram) -> Diagram:
         return table if self._care is None else table.constrain(self._care)
 
     def _eliminating(self, outcomes: Iterable[Variable]) -> list[Substitution]:
@@ -100,15 +120,40 @@ class Step:
                 graph.add_node(x)
                 graph.add_edges_from((x, parent) for parent in parents)
         return [
-            Substitution(self._manager, draw={x: (self._drawn(x), x) for x in generation})
+            Substitution(self._manager, draw={x: (self._constrained(self._tables[x]), x) for x in generation})
             for generation in nx.topological_generations(graph)
         ]
 
-    @functools.cached_property
-    def _forward(self) -> list[tuple[Diagram, Scope]]:
-        one = self._manager.constant(1)
-        schedule = forward_schedule({x: self._reads[x] for x in self._outcomes}, self._summed)
-        return [(self._tables[x] if x else one, Scope(self._manager, done)) for x, done in schedule]
+    def _flow(self, f: Diagram, kept: str) -> Diagram:
+        if kept not in self._planned:
+            self._planned[kept] = self._plan_flow(kept)
+        for table, scope in self._planned[kept]:
+            f = f.multiply_sum(table, scope)
+        return f
+
+    def _plan_flow(self, kept: str) -> list[tuple[Diagram, Scope]]:
+        """The tables to multiply by, and what to sum out after each, to be left with `kept`."""
+        old, new, seen = [*self._moved], [*self._moved.values()], self._joint
+        wanted, summed = {
+            "joint": (new + seen, old),
+            "next": (new, old + seen),
+            "seen": (seen, old + new),
+            "past": (new, new + seen),
+            "past of joint": (new + seen, new + seen),
+        }[kept]
+        tables = self._action.outcomes_behind(set(wanted), self._current)
+        reads_seen = not tables.keys().isdisjoint(seen)
+        tables = self._presum(tables, _LARGEST_WITH_SIGHTS) if reads_seen else self._presum(tables)
+        summed = [x for x in (*summed, *self._transient) if x in tables or x in self._moved]
+        reads = {y: [x for x in table.support if x is not y] for y, table in tables.items()}
+        flow: list[tuple[Diagram, list[Variable]]] = []
+        for y, done in forward_schedule(reads, summed):
+            table = tables[y] if y else self._manager.constant(1)
+            if flow and table is self._manager.constant(1):
+                flow[-1][1].extend(done)
+            else:
+                flow.append((self._constrained(table) if "past" in kept else table, done))
+        return [(table, Scope(self._manager, done)) for table, done in flow]
 
 
 class Steps(dict[int, Step]):
@@ -117,6 +162,7 @@ class Steps(dict[int, Step]):
     def __init__(self, model: Model, care: Diagram | None = None) -> None:
         self.model = model
         self.care = care
+        self._presum = Presummer(model.transient)
         self._stand_ins: dict[tuple[Variable, ...], list[int]] = {}
         self._current = {x.next: x for x in model.states}
 
@@ -136,7 +182,7 @@ class Steps(dict[int, Step]):
         return self._stand_ins[support]
 
     def __missing__(self, action: int) -> Step:
-        self[action] = Step(self.model, self.model.actions[action], self._current, self.care)
+        self[action] = Step(self.model, self.model.actions[action], self._current, self.care, self._presum)
         return self[action]
 
 

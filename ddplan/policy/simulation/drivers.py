@@ -1,4 +1,4 @@
-"""What chooses the actions in a simulation: one driver for each kind of policy."""
+"""One driver for each kind of policy."""
 
 import contextlib
 import functools
@@ -21,24 +21,11 @@ from ddplan.policy.mdp import MdpPolicy, unreachable
 from ddplan.policy.pomdp import PomdpPolicy
 from ddplan.policy.simulation import kernels
 from ddplan.policy.simulation.beliefs import Beliefs, DiagramBeliefs, ListedBeliefs
+from ddplan.policy.simulation.by_arrays import ByArrays
+from ddplan.policy.simulation.driver import Driver
 from ddplan.policy.simulation.edges import EDGE, START, Edges
 from ddplan.policy.simulation.listed_kernels import Listing
 from ddplan.policy.simulation.world import World
-
-
-class Driver:
-    """Serves the episodes for which the kernel finds no action."""
-
-    def __init__(self, world: World) -> None:
-        self.world = world
-        self.edges = Edges()
-        self.listing = Listing()
-
-    def begin(self, count: int) -> None:
-        """A new batch of episodes is about to start."""
-
-    def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:
-        """Let these episodes choose their next actions."""
 
 
 def driver_for(policy: Any, world: World, length: int) -> Driver:
@@ -48,7 +35,7 @@ def driver_for(policy: Any, world: World, length: int) -> Driver:
     actions = np.array([world.model.action_index(action.name) for action in model.actions])
     if isinstance(policy, PomdpPolicy):
         if policy.only_action is None:
-            return _BeliefGraph(world, policy, actions)
+            return (ByArrays if policy.tracker.arrays else _BeliefGraph)(world, policy, actions)
         choices = [model.manager.constant(policy.only_action)]
     elif not policy.has_rule:
         return _ByTerms(world, policy, actions)

@@ -9,7 +9,7 @@ from ddplan.add.kernels.tables import NONE
 from ddplan.model import ModelError
 from ddplan.model.tables import describe
 from ddplan.policy.simulation import kernels
-from ddplan.policy.simulation.drivers import Driver
+from ddplan.policy.simulation.driver import Driver
 from ddplan.policy.simulation.outcome import Transition
 from ddplan.policy.simulation.world import World
 

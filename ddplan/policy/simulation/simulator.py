@@ -67,7 +67,7 @@ def simulate(
         driver = driver_for(policy, compiled, length)
     compiled.finish()
 
-    seeds, done, size, interrupted = np.random.PCG64(seed), 0, 1, False
+    seeds, done, size, interrupted = np.random.PCG64(seed), 0, driver.first_batch, False
     width = len(compiled.variables) + len(compiled.model.actions) + len(compiled.terms) + 16
     batches: list[Episodes] = []
     took = math.inf
@@ -83,7 +83,7 @@ def simulate(
             # A batch that takes little longer than the one of half its size is mostly overhead.
             before, took = took, time.perf_counter() - batch_began
             if took < _BATCH_SECONDS or (count == size and took < _OVERHEAD_GROWTH * before):
-                size = min(2 * size, 1 + _BATCH_CODES // width)
+                size = min(2 * size, 1 + _BATCH_CODES // width, driver.largest_batch)
             if progress:
                 progress(done)
     except KeyboardInterrupt:

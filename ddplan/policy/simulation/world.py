@@ -1,7 +1,8 @@
 """A model compiled for sampling, table by table. No state is listed."""
 
 import functools
-from collections.abc import Hashable, Iterator, Sequence
+import weakref
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,35 +16,62 @@ from ddplan.policy.simulation import kernels
 TERMINAL_TERM = "terminal reward"
 
 
-class World:
-    def __init__(self, model: Model, pays_terminal: bool) -> None:
-        self.model = model
-        self.lookups = Lookups()
-        self.variables = [*model.states, *(x.next for x in model.states), *model.observations]
-        self.slots = {x.name: slot for slot, x in enumerate(self.variables)}
-        self.terms: dict[str, int] = {}
-        self.machine = machine = kernels.Machine()
-        self._instructions: list[tuple[int, int]] = []
+class _Programs:
+    """All of a `World` that no policy changes. It does not keep its model alive."""
 
-        places: dict[str, Place] = {name: (slot, None) for name, slot in self.slots.items()}
-        lookups = self.lookups
-        self._lookup = functools.cache(lambda f, outcome=None: lookups.add(f, places, outcome))
+    def __init__(self, model: Model, slots: Mapping[str, int], pays_terminal: bool) -> None:
+        self.lookups = lookups = Lookups()
+        self.terms: dict[str, int] = {}
+        places: dict[str, Place] = {name: (slot, None) for name, slot in slots.items()}
+        lookup = functools.cache(lambda f, outcome=None: lookups.add(f, places, outcome))
+        code: list[tuple[int, int]] = []
+
+        def program(
+            available: Diagram,
+            tables: Iterable[tuple[Variable, Diagram]],
+            rewards: Iterable[tuple[str, Diagram]],
+        ) -> tuple[int, int, int, int]:
+            draws = len(code)
+            code.extend((lookup(table, x), slots[x.name]) for x, table in tables)
+            payments = len(code)
+            for name, values in rewards:
+                code.append((lookup(values), self.terms.setdefault(name, len(self.terms))))
+            return lookup(available), draws, payments, len(code)
+
         one = model.manager.constant(1)
         programs = [
-            self._program(
+            program(
                 one if action.available is None else model.manager.indicator(action.available),
-                list(action.tables.items()),
+                action.tables.items(),
                 [(term.name, term.values) for term in action.rewards],
             )
             for action in model.actions
         ]
         terminal = [(TERMINAL_TERM, values) for values in model.terminal_rewards if pays_terminal]
-        programs.append(self._program(one, list(_start_tables(model)), terminal))
-        machine.actions = np.array(programs, kernels.ACTION)
-        machine.instructions = np.array(self._instructions, kernels.INSTRUCTION)
+        programs.append(program(one, _start_tables(model), terminal))
+        self.actions = np.array(programs, kernels.ACTION)
+        self.instructions = np.array(code, kernels.INSTRUCTION)
+        self.at_rest = lookup(_at_rest(model))
+
+
+_compiled: weakref.WeakKeyDictionary[Model, dict[bool, _Programs]] = weakref.WeakKeyDictionary()
+"""Several policies are often run in one world."""
+
+
+class World:
+    def __init__(self, model: Model, pays_terminal: bool) -> None:
+        self.model = model
+        self.variables = [*model.states, *(x.next for x in model.states), *model.observations]
+        self.slots = {x.name: slot for slot, x in enumerate(self.variables)}
+        known = _compiled.setdefault(model, {})
+        if pays_terminal not in known:
+            known[pays_terminal] = _Programs(model, self.slots, pays_terminal)
+        programs = known[pays_terminal]
+        self.lookups, self.terms = programs.lookups.copy(), programs.terms
+        self.machine = machine = kernels.Machine()
+        machine.actions, machine.instructions = programs.actions, programs.instructions
         machine.action_count, machine.variable_count = len(model.actions), len(model.states)
-        machine.slot_count = len(self.variables)
-        machine.at_rest = self._lookup(_at_rest(model))
+        machine.slot_count, machine.at_rest = len(self.variables), programs.at_rest
 
     def finish(self) -> None:
         """Call once every lookup has been added."""
@@ -62,20 +90,6 @@ class World:
     def read(self, codes: Sequence[int], variables: Sequence[Variable]) -> dict[str, Hashable]:
         slots = [self.slots[x.name] for x in variables]
         return {self.variables[s].name: self.variables[s].values[codes[s]] for s in slots}
-
-    def _program(
-        self,
-        available: Diagram,
-        tables: Sequence[tuple[Variable, Diagram]],
-        rewards: Sequence[tuple[str, Diagram]],
-    ) -> tuple[int, int, int, int]:
-        code = self._instructions
-        draws = len(code)
-        code += [(self._lookup(table, x), self.slots[x.name]) for x, table in tables]
-        payments = len(code)
-        for name, values in rewards:
-            code.append((self._lookup(values), self.terms.setdefault(name, len(self.terms))))
-        return self._lookup(available), draws, payments, len(code)
 
 
 def _start_tables(model: Model) -> Iterator[tuple[Variable, Diagram]]:

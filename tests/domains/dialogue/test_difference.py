@@ -148,7 +148,7 @@ assert "sklearn" not in sys.modules
 sys.modules["sklearn"] = None
 ddplan.cli.app(["dialogue", "diff", "a", "b"])"""
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert result.returncode == 2 and "ddplan[dialogue]" in result.stderr
+    assert result.returncode == 2 and ".[dialogue]" in result.stderr
 
 
 @needs_logs

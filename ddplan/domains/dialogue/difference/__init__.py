@@ -7,7 +7,7 @@ from ddplan.model import ModelError
 if not all(map(importlib.util.find_spec, ("scipy", "sklearn"))):
     raise ModelError(
         "comparing dialogues needs scikit-learn, from the `dialogue` extra: "
-        "pip install 'ddplan[dialogue]'"
+        "pip install '.[dialogue]' in ddplan's folder"
     )
 
 from ddplan.domains.dialogue.difference.finder import (

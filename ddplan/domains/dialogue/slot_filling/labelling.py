@@ -32,6 +32,7 @@ class Corpus:
 
     settings: Settings
     calls: list[list[Exchange]]
+    name: str = "corpus"
 
     @property
     def action_counts(self) -> dict[str, int]:
@@ -129,7 +130,7 @@ def _response(slot: str, act: str, offered: str | None, answer: Sequence[Act]) -
     return rules.QUESTION if "ask" in own else NULL
 
 
-def label(dialogues: Iterable[Dialogue], settings: Settings | None = None) -> Corpus:
+def label(dialogues: Iterable[Dialogue], settings: Settings | None = None, name: str = "corpus") -> Corpus:
     settings = settings or Settings()
     labeller = Labeller(settings)
     cut = [(dialogue, _prompts(dialogue, labeller)) for dialogue in dialogues]
@@ -147,7 +148,7 @@ def label(dialogues: Iterable[Dialogue], settings: Settings | None = None) -> Co
         for dialogue, prompts in cut
         if prompts
     ]
-    corpus = Corpus(settings, calls)
+    corpus = Corpus(settings, calls, name)
     if not any(set(turn.said) != {NULL} for call in calls for turn in call):
         raise ModelError(
             "the corpus's users never say anything about a slot; "

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ddplan.domains.dialogue.record import Act
+
 PROGRESS = UNKNOWN, KNOWN, CONFIRMED = "unknown", "known", "confirmed"
 NULL = "null"
 REQUEST, IMPLICIT, EXPLICIT = "request_info", "implicit_confirm", "explicit_confirm"
@@ -69,6 +71,16 @@ def slot_acts(action: str, slots: Sequence[str]) -> tuple[str, ...]:
         return (GREETING,) * len(slots)
     words = action.split()
     return tuple(next((act for act in ACTS if f"{act}({s})" in words), NULL) for s in slots)
+
+
+def acts_of(action: str, slots: tuple[str, ...]) -> tuple[Act, ...]:
+    if action in (GREETING, HANGUP):
+        return (Act(action),)
+    return labelled(slot_acts(action, slots), slots)
+
+
+def labelled(names: tuple[str, ...], slots: tuple[str, ...]) -> tuple[Act, ...]:
+    return tuple(Act(name, slot) for name, slot in zip(names, slots, strict=True) if name != NULL)
 
 
 class Situation(NamedTuple):

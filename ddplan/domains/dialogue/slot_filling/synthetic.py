@@ -28,6 +28,8 @@ from ddplan.domains.dialogue.slot_filling.rules import (
     UNKNOWN,
     YES,
     Situation,
+    acts_of,
+    labelled,
 )
 from ddplan.domains.dialogue.slot_filling.settings import TRAVEL_SLOTS
 
@@ -51,16 +53,6 @@ _MOST_TURNS = 30
 def synthetic_corpus(size: int = 300, seed: int = 0) -> list[Dialogue]:
     random = np.random.default_rng(seed)
     return [Dialogue(f"synthetic-{n + 1}", tuple(_call(random))) for n in range(size)]
-
-
-def acts_of(action: str, slots: tuple[str, ...]) -> tuple[Act, ...]:
-    if action in (GREETING, rules.HANGUP):
-        return (Act(action),)
-    return labelled(rules.slot_acts(action, slots), slots)
-
-
-def labelled(names: tuple[str, ...], slots: tuple[str, ...]) -> tuple[Act, ...]:
-    return tuple(Act(name, slot) for name, slot in zip(names, slots, strict=True) if name != NULL)
 
 
 def _call(random: np.random.Generator) -> list[Turn]:

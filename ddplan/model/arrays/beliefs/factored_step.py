@@ -27,7 +27,7 @@ from ddplan.model.model import Model
 _BYTES_OF_CHAINS = 1 << 28
 _WORK_OF_PLANNING = 4000
 """For each factor, of a passage or of a chain."""
-_LARGEST_BATCH = 1 << 22
+_LARGEST_BATCH, _CACHED_BATCH = 1 << 22, 1 << 16
 """In entries of one array."""
 
 
@@ -59,7 +59,7 @@ class FactoredStep:
             )
         each = [self._run(way, "chances", chances) for way in ways]
         listed, lumps = [], []
-        for way, own, chosen in zip(ways, each, _likeliest(each, width), strict=True):
+        for way, own, chosen in zip(ways, each, likeliest(each, width), strict=True):
             weights = self._picked(way, chances, chosen)
             listed.append((way.passage, weights, False))
             if len(chosen) < np.count_nonzero(own):
@@ -128,7 +128,7 @@ class FactoredStep:
             ways: list[_Way] = []
             for passage in self._passages.leaving(block, action):
                 self._model.manager.checkpoint(_WORK_OF_PLANNING)
-                key = (*map(id, passage.factors), *passage[2:])
+                key = (*map(id, passage.factors), passage.before, passage.after, passage.sights)
                 ways.append(_Way(passage, self._kinds.setdefault(key, len(self._kinds))))
             self._leaving[block, action] = ways
         return self._leaving[block, action]
@@ -139,7 +139,8 @@ class FactoredStep:
             if self._bytes > _BYTES_OF_CHAINS:
                 self._chains, self._bytes = {}, 0
             self._model.manager.checkpoint(_WORK_OF_PLANNING * len(passage.factors))
-            self._chains[kind, query] = Chain(passage.factors, self._passages.route(passage, query))
+            route = self._passages.route(passage, query)
+            self._chains[kind, query] = Chain(passage.factors_for(query), route)
             self._bytes += self._chains[kind, query].bytes
         return self._chains[kind, query]
 
@@ -157,7 +158,8 @@ class FactoredStep:
         return chain(first, second, codes)
 
     def _batches(self, way: _Way, query: str, count: int) -> list[slice]:
-        length = max(_LARGEST_BATCH * BATCH.size // self._chain(way, query).route.peak, 1)
+        entries = _CACHED_BATCH if query == "filter" else _LARGEST_BATCH
+        length = max(entries * BATCH.size // self._chain(way, query).route.peak, 1)
         return [slice(start, start + length) for start in range(0, count, length)]
 
     def _best(self, way: _Way, vectors: Floats) -> Floats:
@@ -189,7 +191,7 @@ class FactoredStep:
         return np.array(rows, ROW)
 
 
-def _likeliest(each: Sequence[Floats], width: int) -> list[Integers]:
+def likeliest(each: Sequence[Floats], width: int) -> list[Integers]:
     """The positions, in each array, of the `width` greatest non-zero entries of them all."""
     chances = np.concatenate(each)
     chosen = np.argpartition(-chances, min(width, len(chances) - 1))[:width]

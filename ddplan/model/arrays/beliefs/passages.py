@@ -12,7 +12,7 @@ from ddplan.model.arrays.beliefs.factors import Axes, Factor, product, size, spl
 from ddplan.model.arrays.beliefs.variable_blocks import Codes, VariableBlocks, number
 from ddplan.model.model import Model
 
-_LARGEST_MERGED = 1 << 16
+_LARGEST_MERGED, _LARGEST_SLICED = 1 << 16, 1 << 19
 
 
 class Passage(NamedTuple):
@@ -20,11 +20,18 @@ class Passage(NamedTuple):
 
     block: int
     factors: tuple[Factor, ...]
+    for_picking: tuple[Factor, ...]
+    """The same product, in the factors that suit a query with picked sights."""
     before: Axes
     after: Axes
     """A variable that keeps its value has the same axis in both."""
     sights: Axes
     """The observations that can tell anything."""
+    blind: tuple[Factor, ...]
+    """The distributions of the others."""
+
+    def factors_for(self, query: str) -> tuple[Factor, ...]:
+        return self.for_picking if query in ("picked", "filter") else self.factors
 
     def queries(self) -> dict[str, Query]:
         """What is asked of it. Forward, the first array is a belief; `BATCH` runs over the picked
@@ -35,6 +42,7 @@ class Passage(NamedTuple):
             "chances": Query(before, sights),
             "prediction": Query(before, after),
             "picked": Query(before, (BATCH, *after), picked=sights),
+            "filter": Query((BATCH, *before), (BATCH, *after), picked=sights),
             "scores": Query(before, (BATCH, *sights), second=(BATCH, *after)),
             "regress": Query((BATCH, *sights), before, second=(BATCH, *after)),
             "informed": Query((BATCH, *after), (BATCH, *sights, *before)),
@@ -66,7 +74,8 @@ class Passages:
                 yield self._passage(before, factors, fixed)
 
     def route(self, passage: Passage, query: str) -> Route:
-        return self._route(tuple(f.axes for f in passage.factors), passage.queries()[query])
+        axes = tuple(factor.axes for factor in passage.factors_for(query))
+        return self._route(axes, passage.queries()[query])
 
     def _known_outcomes(self, action: int, fixed: dict[Variable, int]) -> Iterator[Codes]:
         """`fixed`, with each setting of the known variables' next values that the tables allow."""
@@ -126,27 +135,31 @@ class Passages:
                 needed[y] = factor
                 read.update(parents)
         made = [part for factor in reversed(needed.values()) for part in self._split(factor)]
-        made = self._without_transients(made)
         # A variable that was hidden at the start, and is left alone, is what the next block says.
         shown = [x for x in before if x in known and x.next not in factors]
         made += [self._interned(Factor((x,), np.eye(x.size)[fixed[x.next]])) for x in shown]
         after = tuple(x.next if x.next in needed else x for x in before if x not in known)
         block = number({x: fixed[x.next] for x in known}, known)
-        return Passage(
-            block, tuple(made), before, after, tuple(o for o in observations if o in needed)
-        )
+        sights = tuple(o for o in observations if o in needed)
+        blind = tuple(factors[o] for o in observations if o not in needed)
+        plain, for_picking = (self._without_transients(made, picks) for picks in (False, True))
+        return Passage(block, plain, for_picking, before, after, sights, blind)
 
-    def _without_transients(self, factors: list[Factor]) -> list[Factor]:
-        """Sum them out once and for all, where that leaves a small table."""
+    def _without_transients(self, factors: list[Factor], for_picking: bool) -> tuple[Factor, ...]:
+        """Sum them out once and for all, where that leaves a small table. Only a slice of a table
+        is used for picked sights, so then it may be larger; and the variables with few values go
+        last, since they may be all that joins two parts of the model."""
+        limit = _LARGEST_SLICED if for_picking else _LARGEST_MERGED
         while True:
             options = []
             for y in self._model.transient:
                 if readers := [factor for factor in factors if y in factor.axes]:
                     axes = dict.fromkeys(x for factor in readers for x in factor.axes if x is not y)
                     options.append((readers, tuple(axes), y))
-            best = min(options, key=lambda option: size(option[1]), default=None)
-            if best is None or size(best[1]) > _LARGEST_MERGED:
-                return factors
+            small = (option for option in options if size(option[1]) <= limit)
+            best = min(small, key=lambda o: (-o[2].size * for_picking, size(o[1])), default=None)
+            if best is None:
+                return tuple(factors)
             readers, kept, y = best
             if (key := (y, *map(id, readers))) not in self._merged:
                 self._merged[key] = Factor(kept, product(readers, kept))
