@@ -17,7 +17,7 @@ from benchmarks.running import (
     run_module,
 )
 
-CAP_SECONDS = 60.0
+CAP_SECONDS = 30.0
 LEAST_STORM_CAP_SECONDS = 15.0
 COUNTED_SECONDS = 0.5
 
