@@ -4,7 +4,16 @@ import argparse
 import sys
 import time
 
-from benchmarks import dialogues, differences, large, loading, mdps, recorded, running_policies, unlisted
+from benchmarks import (
+    dialogues,
+    differences,
+    large,
+    loading,
+    mdps,
+    recorded,
+    running_policies,
+    unlisted,
+)
 from benchmarks.reporting import BenchmarkError, SkippedError, Verdict, markdown, rewrite
 
 SECTIONS = {

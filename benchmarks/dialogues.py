@@ -41,7 +41,9 @@ def on_diagrams() -> Report:
             )
             check_overlap(f"{source} on diagrams", diagram.bounds, array.bounds, ROUNDING)
             done.append(diagram.result["stop_reason"] in ("converged", "iteration_limit"))
-            row += ["{}: {:.1f}, {:.1f}".format(figure(r.seconds), *r.bounds) for r in (array, diagram)]
+            row += [
+                "{}: {:.1f}, {:.1f}".format(figure(r.seconds), *r.bounds) for r in (array, diagram)
+            ]
         rows.append(row)
         print(*row, sep="; ", flush=True)
     header = ["User model", "MDP, array", "MDP, diagram", "POMDP, array", "POMDP, diagram"]
@@ -69,7 +71,12 @@ def _study(*corpus: Path, seconds: float) -> Report:
         for evaluator in ("cross_model", "bias_variance")
     ]
     fits = [
-        [user, f"{fit['held_out_log_likelihood']:.3f}", f"{fit['left_out']:,}", f"{fit['lifelikeness']['distance']:.2f}"]
+        [
+            user,
+            f"{fit['held_out_log_likelihood']:.3f}",
+            f"{fit['left_out']:,}",
+            f"{fit['lifelikeness']['distance']:.2f}",
+        ]
         for user, fit in found["user_models"].items()
     ]
     limits = f"(limits {seconds:g} s and {MOST_MEGABYTES:,} MB)"
@@ -94,7 +101,9 @@ def _timed(*corpus: Path) -> tuple[dict, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "ddplan", "dialogue", "study", *corpus]
         began, peak = time.perf_counter(), 0
-        with psutil.Popen([*command, "--jobs", "2", "--output", folder], stdout=subprocess.DEVNULL) as own:
+        with psutil.Popen(
+            [*command, "--jobs", "2", "--output", folder], stdout=subprocess.DEVNULL
+        ) as own:
             while own.poll() is None:
                 try:
                     peak = max(peak, sum(p.memory_info().rss for p in (own, *own.children(True))))

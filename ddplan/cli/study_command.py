@@ -27,8 +27,12 @@ def study(
     dialogues: Annotated[int, option("N", "In each simulation (default 1000).", min=2)] = 1000,
     samples: Annotated[int, option("N", "Models from each posterior (default 30).", min=2)] = 30,
     trials: Annotated[int, option("N", "For each POMDP (default 50).", min=1)] = 50,
-    seed: Annotated[int, option("S", "The same seed gives the same result (default 0).", min=0)] = 0,
-    jobs: Annotated[int | None, option("N", "Local processes (default: every core).", min=1)] = None,
+    seed: Annotated[
+        int, option("S", "The same seed gives the same result (default 0).", min=0)
+    ] = 0,
+    jobs: Annotated[
+        int | None, option("N", "Local processes (default: every core).", min=1)
+    ] = None,
     scheduler: Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")] = None,
     output: Annotated[Path | None, option("FOLDER", "For models, policies and a report.")] = None,
     as_json: AsJson = False,

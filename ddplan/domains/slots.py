@@ -12,7 +12,7 @@ def slot_filling(
     error_rate: float | None = None,
     fitted: str | None = None,
 ) -> Model:
-    """POMDP or MDP: fill slots by voice. Without corpus=PATH, the user is fitted to synthetic calls.
+    """POMDP or MDP: fill slots by voice. Without corpus=PATH, it is fitted to synthetic calls.
 
     `fitted` names a model that a study saved, which takes the place of all but the `planner`.
     """

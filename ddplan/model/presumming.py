@@ -1,4 +1,4 @@
-"""Summing transient outcomes out of a step's tables once and for all, where that leaves small ones."""
+"""Summing transient outcomes out of a step's tables beforehand, where that leaves small ones."""
 
 import functools
 import math
@@ -30,7 +30,7 @@ class Presummer:
                     options.append((size, y, readers))
             if not options:
                 return tables
-            # Those with few values go last, since they may be all that joins two parts of the model.
+            # Those with few values go last, since they may be all that joins two parts.
             _, y, readers = min(options, key=lambda option: (-option[1].size, option[0]))
             merged = self._product(y, tuple(tables[x] for x in (y, *readers)))
             rest = dict.fromkeys(readers, merged.manager.constant(1)) | {readers[-1]: merged}

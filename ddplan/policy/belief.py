@@ -83,7 +83,8 @@ class BeliefTracker:
         self, before: Weights | None, action: int | None, seen: Mapping[Variable, Hashable]
     ) -> Diagram:
         assert self.arrays
-        return self.filter.posterior(before and self.arrays.diagram(before), action, seen)[0]
+        earlier = None if before is None else self.arrays.diagram(before)
+        return self.filter.posterior(earlier, action, seen)[0]
 
     def weights(self, belief: Belief) -> Weights | None:
         """Another tracker's would not fit this one's arrays."""
@@ -106,7 +107,9 @@ class BeliefTracker:
         values = self.model.checked_sight(seen, belief is None)
         if self.arrays and belief and action is not None and (held := self.weights(belief)):
             codes = {x: np.array([x.index(value)]) for x, value in values.items()}
-            [block], [chances], [fits] = self.arrays.update(held.block, action, held.chances[None], codes)
+            [block], [chances], [fits] = self.arrays.update(
+                held.block, action, held.chances[None], codes
+            )
             weights, origin = Weights(int(block), chances), (held, action, values)
             return Belief(self, weights, belief.steps_taken + 1, origin), bool(fits)
         before = None if belief is None else belief.diagram

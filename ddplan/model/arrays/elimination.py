@@ -4,13 +4,11 @@ A contraction sums an outcome's axis away against its table, and brings in axes 
 parents. Actions that begin with the same contractions share them, so the plan is a tree.
 """
 
-import functools
 import heapq
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ddplan import add
 from ddplan.add import Diagram, Variable
 from ddplan.model.model import Model
 from ddplan.model.presumming import Presummer

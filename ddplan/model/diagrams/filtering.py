@@ -50,8 +50,8 @@ class Filter:
         return found
 
     def likeliest(self, belief: Diagram, action: int, width: int) -> tuple[Posteriors, Posteriors]:
-        """The `posteriors` of at least the `width` likeliest observations; and the mean of the rest,
-        if there are any."""
+        """The `posteriors` of at least the `width` likeliest observations; and the mean of the
+        rest, if there are any."""
         step, observations = self._steps[action], self._model.observations
         count = self._model.observation_count
         if step.sensors or self._model.observed or not width < count <= _MOST_LUMPED:

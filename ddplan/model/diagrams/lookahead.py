@@ -46,8 +46,8 @@ class Lookahead:
         return terms
 
     def action_values(self, parts: tuple[Diagram, ...], state: Assignment) -> list[float]:
-        """The terms are found for every state if that is cheap, or costs no more than has been spent
-        on single states; and otherwise for this one."""
+        """The terms are found for every state if that is cheap, or costs no more than has been
+        spent on single states; and otherwise for this one."""
         manager = self._model.manager
         if self._parts != parts:
             self._parts, self._terms, self._spent, self._next_try = parts, [], 0, 0

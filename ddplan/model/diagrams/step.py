@@ -57,7 +57,9 @@ class Step:
         """E[f(next state, observations) | state]."""
         if self._transient:  # One walk would hold all their combinations.
             f = self._prime(self.backward[0](f) if self.sensors else f)
-            return self._flow(f, "past" if set(self._joint).isdisjoint(f.support) else "past of joint")
+            return self._flow(
+                f, "past" if set(self._joint).isdisjoint(f.support) else "past of joint"
+            )
         for substitution in self.backward:
             f = substitution(f)
         return f
@@ -120,7 +122,9 @@ class Step:
                 graph.add_node(x)
                 graph.add_edges_from((x, parent) for parent in parents)
         return [
-            Substitution(self._manager, draw={x: (self._constrained(self._tables[x]), x) for x in generation})
+            Substitution(
+                self._manager, draw={x: (self._constrained(self._tables[x]), x) for x in generation}
+            )
             for generation in nx.topological_generations(graph)
         ]
 
@@ -182,7 +186,9 @@ class Steps(dict[int, Step]):
         return self._stand_ins[support]
 
     def __missing__(self, action: int) -> Step:
-        self[action] = Step(self.model, self.model.actions[action], self._current, self.care, self._presum)
+        self[action] = Step(
+            self.model, self.model.actions[action], self._current, self.care, self._presum
+        )
         return self[action]
 
 

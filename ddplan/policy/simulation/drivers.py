@@ -23,8 +23,7 @@ from ddplan.policy.simulation import kernels
 from ddplan.policy.simulation.beliefs import Beliefs, DiagramBeliefs, ListedBeliefs
 from ddplan.policy.simulation.by_arrays import ByArrays
 from ddplan.policy.simulation.driver import Driver
-from ddplan.policy.simulation.edges import EDGE, START, Edges
-from ddplan.policy.simulation.listed_kernels import Listing
+from ddplan.policy.simulation.edges import EDGE, START
 from ddplan.policy.simulation.world import World
 
 

@@ -75,7 +75,9 @@ def row_of(fitted, slot, action, now):
     previous = fitted.actions.index(now.previous or "hangup")
     codes = slot, fitted.actions.index(action), previous, rules.PROGRESS.index(now.progress[slot])
     codes += (int(now.provided[slot]),)
-    return fitted.responses[tuple(c * (n > 1) for c, n in zip(codes, fitted.responses.shape, strict=False))]
+    return fitted.responses[
+        tuple(c * (n > 1) for c, n in zip(codes, fitted.responses.shape, strict=False))
+    ]
 
 
 class Enumerated:
@@ -85,7 +87,10 @@ class Enumerated:
         self.fitted, self.slots = fitted, fitted.settings.slots
         self.responses = list(itertools.product(rules.RESPONSES, repeat=len(self.slots)))
         codes = np.indices([8] * len(self.slots)).reshape(len(self.slots), -1)
-        tables = (table[tuple(codes)][:, own] for table, own in zip(fitted.recognition, codes, strict=True))
+        tables = (
+            table[tuple(codes)][:, own]
+            for table, own in zip(fitted.recognition, codes, strict=True)
+        )
         self.hearing = np.prod(list(tables), axis=0)  # By true and recognised responses.
         self.situations, self._moves = [rules.Situation.first(self.slots)], {}
         for now in self.situations:
@@ -93,17 +98,25 @@ class Enumerated:
                 after = [now.after(action, said, self.slots) for said in self.responses]
                 self.situations += dict.fromkeys(s for s in after if s not in self.situations)
                 rows = [row_of(fitted, k, action, now)[own] for k, own in enumerate(codes)]
-                self._moves[now, action] = np.prod(rows, axis=0), list(map(self.situations.index, after))
+                self._moves[now, action] = (
+                    np.prod(rows, axis=0),
+                    list(map(self.situations.index, after)),
+                )
 
     def rewards(self, action):
         return np.array([s.reward(action, self.slots, sf.Rewards()) for s in self.situations])
 
     def mdp_value(self):
-        steps = {action: self._step(action, heard_is_true=True).sum(1) for action in self.fitted.actions[:-1]}
+        steps = {
+            action: self._step(action, heard_is_true=True).sum(1)
+            for action in self.fitted.actions[:-1]
+        }
         values = np.zeros(len(self.situations))
         rewards = {action: self.rewards(action) for action in self.fitted.actions}
         for _ in range(300):
-            values = np.max([rewards["hangup"], *(rewards[a] + 0.9 * s @ values for a, s in steps.items())], 0)
+            values = np.max(
+                [rewards["hangup"], *(rewards[a] + 0.9 * s @ values for a, s in steps.items())], 0
+            )
         return values[0]
 
     def pomdp_value(self, horizon):
@@ -165,14 +178,21 @@ def test_estimation_recovers_the_parameters_of_a_large_sampled_corpus(user):
             action = known.actions[random.integers(1, len(known.actions) - 1) if turn else 0]
             said = [drawn(row_of(known, slot, action, now)) for slot in range(2)]
             heard = [drawn(table[tuple(said)]) for table in known.recognition]
-            call.append(Exchange(action, *(tuple(rules.RESPONSES[r] for r in x) for x in (said, heard))))
+            call.append(
+                Exchange(action, *(tuple(rules.RESPONSES[r] for r in x) for x in (said, heard)))
+            )
             now = now.after(action, call[-1].said, slots)
         calls.append(call)
     large = dataclasses.replace(corpus, calls=calls)
     events = sf.Events(large)
     found = sf.fit(events, sf.USER_MODELS[user])
-    contexts = [pair for call in calls[:200] for pair in zip(call, large.situations(call), strict=False)]
-    errors = [abs(row_of(found, 0, t.action, now) - row_of(known, 0, t.action, now)).max() for t, now in contexts]
+    contexts = [
+        pair for call in calls[:200] for pair in zip(call, large.situations(call), strict=False)
+    ]
+    errors = [
+        abs(row_of(found, 0, t.action, now) - row_of(known, 0, t.action, now)).max()
+        for t, now in contexts
+    ]
     assert np.mean(errors) < 0.04 and events.left_out(sf.USER_MODELS[user]) == 0
     for ours, theirs in zip(found.recognition, known.recognition, strict=True):
         assert abs(ours - theirs)[:2, :2].max() < 0.04
@@ -182,7 +202,9 @@ def test_estimation_recovers_the_parameters_of_a_large_sampled_corpus(user):
 
 def test_a_rare_context_backs_off_and_only_a_draw_allows_what_is_forbidden():
     events = sf.Events(sf.load_corpus())
-    bigram, trigram, levin = (events.user_table(sf.USER_MODELS[n]) for n in ("bigram", "trigram", "levin"))
+    bigram, trigram, levin = (
+        events.user_table(sf.USER_MODELS[n]) for n in ("bigram", "trigram", "levin")
+    )
     np.testing.assert_array_equal(trigram[:, 0, 0], bigram[:, 0, 0])  # No greeting follows one.
     assert (trigram != bigram).any() and (levin == 0).any()
     assert (events.user_table(sf.USER_MODELS["levin"], np.random.default_rng(0)) > 0).all()

@@ -145,10 +145,16 @@ def test_a_manager_goes_on_after_an_impossible_observation():
 
 
 def test_play_shows_each_slots_belief(folder):
-    model, policy = f"slot-filling:fitted={folder / 'levin.model.json'}", folder / "levin.pomdp.policy"
+    model, policy = (
+        f"slot-filling:fitted={folder / 'levin.model.json'}",
+        folder / "levin.pomdp.policy",
+    )
     ran = run("play", model, policy, input="inform(orig_city=Oslo)\n((\n")
     assert ran.exit_code == 0 and "system: greeting" in ran.stdout
-    assert any("orig_city" in line and "known 0.9" in line and "Oslo" in line for line in ran.stdout.splitlines())
+    assert any(
+        "orig_city" in line and "known 0.9" in line and "Oslo" in line
+        for line in ran.stdout.splitlines()
+    )
 
 
 @pytest.mark.parametrize(
@@ -172,7 +178,9 @@ def test_bad_settings_get_one_message(tmp_path, settings, message):
 
 def test_a_corpus_without_true_responses_needs_an_error_rate(tmp_path):
     calls = [
-        dataclasses.replace(call, turns=tuple(dataclasses.replace(t, said=None) for t in call.turns))
+        dataclasses.replace(
+            call, turns=tuple(dataclasses.replace(t, said=None) for t in call.turns)
+        )
         for call in sf.synthetic_corpus(20)
     ]
     write_dialogues(calls, path := tmp_path / "calls.jsonl")

@@ -1,6 +1,5 @@
 """The pieces of a study that can run anywhere. Each takes and gives plain data."""
 
-import dataclasses
 import functools
 import itertools
 import tempfile
@@ -100,14 +99,18 @@ def watch(planned: Planned, events: Events, user: UserModel, seed: int) -> Watch
             exchange = _exchange(step, slots)
             call = call if step.action == rules.HANGUP else call.after(step.action, exchange.heard)
             state = step.state if step.action == rules.HANGUP else step.next_state
-            likeliest = (max(own.items(), key=lambda pair: pair[1]) for own in call.beliefs().values())
+            likeliest = (
+                max(own.items(), key=lambda pair: pair[1]) for own in call.beliefs().values()
+            )
             progress = tuple(str(state[f"progress.{slot}"]) for slot in slots)
             lines.append(Line(exchange, step.reward, progress, tuple(likeliest)))
         samples.append(lines)
     return Watched({action: uses[action] / count for action in events.actions}, samples)
 
 
-def lifelikeness(corpus: Corpus, events: Events, user: UserModel, seed: int) -> dict[str, Any] | None:
+def lifelikeness(
+    corpus: Corpus, events: Events, user: UserModel, seed: int
+) -> dict[str, Any] | None:
     """How well real calls can be told from those in which the user model hears the same prompts.
     None if there are too few, or the extra `dialogue` is not installed."""
     slots, scripts = corpus.settings.slots, iter(corpus.calls)
@@ -127,7 +130,9 @@ def lifelikeness(corpus: Corpus, events: Events, user: UserModel, seed: int) -> 
     try:
         from ddplan.domains.dialogue import difference
 
-        found = difference.compare_simulated(*(_records(each, slots) for each in (real, made)), seed=seed)
+        found = difference.compare_simulated(
+            *(_records(each, slots) for each in (real, made)), seed=seed
+        )
     except ModelError:
         return None
     return {key: found.summary()[key] for key in ("distance", "stderr", "p_value")}

@@ -4,7 +4,7 @@ import math
 import statistics
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,17 +49,19 @@ class Agreement(NamedTuple):
 
 
 class Simulator:
-    """One user and recogniser: the estimated ones, or the draw numbered `sample`. A seed gives every
-    strategy the same ones, and the same luck."""
+    """One user and recogniser: the estimated ones, or the draw numbered `sample`. A seed gives
+    every strategy the same ones, and the same luck."""
 
-    def __init__(self, events: Events, user: UserModel, seed: int, sample: int | None = None) -> None:
+    def __init__(
+        self, events: Events, user: UserModel, seed: int, sample: int | None = None
+    ) -> None:
         key = [seed, zlib.crc32(user.name.encode()), 0 if sample is None else sample + 1]
         random = np.random.default_rng(key)
         self._seed = int(random.integers(2**62))
         self.fitted: Fitted = fit(events, user, None if sample is None else random)
         self._world = models.world(self.fitted)
 
-    def run(self, strategy: Strategy, dialogues: int, trajectories: int = 0) -> Simulation:
+    def run(self, strategy: Any, dialogues: int, trajectories: int = 0) -> Simulation:
         settings = self.fitted.settings
         return simulate(
             runnable(strategy, settings.slots),

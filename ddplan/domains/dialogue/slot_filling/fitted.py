@@ -55,7 +55,8 @@ def load_fitted(path: str | os.PathLike[str]) -> Fitted:
         if (
             content["format"] != FORMAT
             or count > MAX_ACTIONS
-            or actions != [rules.GREETING, *map(labeller.checked_action, actions[1:-1]), rules.HANGUP]
+            or actions
+            != [rules.GREETING, *map(labeller.checked_action, actions[1:-1]), rules.HANGUP]
             or np.broadcast_to(responses, whole).size != math.prod(whole)
             or responses.ndim != len(whole)
             or len(recognition) != len(settings.slots)
@@ -67,4 +68,6 @@ def load_fitted(path: str | os.PathLike[str]) -> Fitted:
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise ModelError(f"{path}: this is not a fitted slot-filling model, or is damaged") from None
+        raise ModelError(
+            f"{path}: this is not a fitted slot-filling model, or is damaged"
+        ) from None

@@ -58,7 +58,9 @@ class Corpus:
 
     def rewards(self, call: Sequence[Exchange]) -> list[float]:
         """Of each turn, and of the hangup."""
-        pairs = zip(self.situations(call), [*(turn.action for turn in call), rules.HANGUP], strict=True)
+        pairs = zip(
+            self.situations(call), [*(turn.action for turn in call), rules.HANGUP], strict=True
+        )
         return [now.reward(a, self.settings.slots, self.settings.rewards) for now, a in pairs]
 
     def discounted_return(self, call: Sequence[Exchange]) -> float:
@@ -72,7 +74,9 @@ class Labeller:
 
     def prompt(self, acts: Iterable[Act]) -> list[Act]:
         """In our own names, without those that we have none for."""
-        return [act._replace(name=self._system[act.name]) for act in acts if act.name in self._system]
+        return [
+            act._replace(name=self._system[act.name]) for act in acts if act.name in self._system
+        ]
 
     def action(self, prompt: Sequence[Act]) -> str:
         names = {act.name for act in prompt}
@@ -130,7 +134,9 @@ def _response(slot: str, act: str, offered: str | None, answer: Sequence[Act]) -
     return rules.QUESTION if "ask" in own else NULL
 
 
-def label(dialogues: Iterable[Dialogue], settings: Settings | None = None, name: str = "corpus") -> Corpus:
+def label(
+    dialogues: Iterable[Dialogue], settings: Settings | None = None, name: str = "corpus"
+) -> Corpus:
     settings = settings or Settings()
     labeller = Labeller(settings)
     cut = [(dialogue, _prompts(dialogue, labeller)) for dialogue in dialogues]
@@ -144,7 +150,10 @@ def label(dialogues: Iterable[Dialogue], settings: Settings | None = None, name:
         )
     labeller = Labeller(settings)
     calls = [
-        [_exchange(dialogue, turn, prompt, labeller, settings) for turn, prompt in enumerate(prompts)]
+        [
+            _exchange(dialogue, turn, prompt, labeller, settings)
+            for turn, prompt in enumerate(prompts)
+        ]
         for dialogue, prompts in cut
         if prompts
     ]

@@ -16,7 +16,7 @@ from ddplan.policy import MdpPolicy, PomdpPolicy, load_policy
 
 
 class DialogueManager:
-    """Say `prompt`, then `hear` the recogniser's acts, until `is_over`. Managers may share a policy."""
+    """Say `prompt`, then `hear` what is recognised, until `is_over`. A policy can be shared."""
 
     def __init__(self, policy: MdpPolicy | PomdpPolicy, settings: Settings | None = None) -> None:
         if not (slots := slots_of(policy.model)):
@@ -27,7 +27,10 @@ class DialogueManager:
 
     @classmethod
     def load(
-        cls, model: str | os.PathLike[str], policy: str | os.PathLike[str], planner: str | None = None
+        cls,
+        model: str | os.PathLike[str],
+        policy: str | os.PathLike[str],
+        planner: str | None = None,
     ) -> "DialogueManager":
         """From the files of a study. The `planner` is by default "mdp" for a "*.mdp.policy"."""
         fitted = load_fitted(model)
@@ -72,7 +75,11 @@ class DialogueManager:
             if response in (rules.REJECT, rules.NO):
                 self.values.pop(slot, None)
         for name, named, value in answer:
-            if named in self.settings.slots and value is not None and name in ("inform", *rules.GIVING):
+            if (
+                named in self.settings.slots
+                and value is not None
+                and name in ("inform", *rules.GIVING)
+            ):
                 self.values[named] = value
         return self.prompt
 

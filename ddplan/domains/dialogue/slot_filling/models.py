@@ -143,7 +143,9 @@ class _Dialogue:
             for action in self._turns:
                 by_act.setdefault(rules.slot_acts(action, self._slots)[slot], []).append(action)
             for act, actions in by_act.items():
-                table = builder.manager.from_numpy(_moves(act), [own, response, spoke.next, own.next])
+                table = builder.manager.from_numpy(
+                    _moves(act), [own, response, spoke.next, own.next]
+                )
                 table = add.where(self._is_over, own.next.indicator(rules.UNKNOWN), table)
                 builder.transition(own, table, when=actions)
             builder.transition(own, rules.UNKNOWN, when=HANGUP)
@@ -168,7 +170,10 @@ class _Dialogue:
 def _moves(act: str) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
     """By progress, response, whether the user spoke, and next progress."""
     after = [
-        [[rules.advanced(now, act, response, spoke) for spoke in (False, True)] for response in RESPONSES]
+        [
+            [rules.advanced(now, act, response, spoke) for spoke in (False, True)]
+            for response in RESPONSES
+        ]
         for now in PROGRESS
     ]
     return np.array(after)[..., None] == np.array(PROGRESS)

@@ -134,7 +134,10 @@ def _radars(study: Study, figures: Callable[[Judged], Mapping[str, Any]]) -> Htm
             shapes += [line(bar, colour, 6) for bar in bars]
         return html.svg(_WIDTH, _HEIGHT, title, *grid, *shapes)
 
-    key = (tag("b", f"━ {p.upper()} ", style=f"color:{c}") for p, c in zip(PLANNERS, COLOURS, strict=False))
+    key = (
+        tag("b", f"━ {p.upper()} ", style=f"color:{c}")
+        for p, c in zip(PLANNERS, COLOURS, strict=False)
+    )
     legend = tag("p", *key, "Mean return on each simulator. Bars are 95% intervals.")
     return join(legend, *map(panel, names))
 

@@ -58,7 +58,9 @@ class Settings:
         grouped = [slot for group in self.confusion_groups or () for slot in group]
         for slot in self.slots:
             if not _SLOT_NAME.fullmatch(slot):
-                raise ModelError(f"a slot's name has no spaces, brackets or commas, unlike {slot!r}")
+                raise ModelError(
+                    f"a slot's name has no spaces, brackets or commas, unlike {slot!r}"
+                )
         _check_known(grouped if self.slots else (), self.slots, "slot")
         _check_known(self.system_acts, SYSTEM_NAMES, "system act")
         _check_known(self.user_acts, USER_NAMES, "user act")

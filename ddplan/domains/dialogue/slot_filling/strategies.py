@@ -29,7 +29,7 @@ def model_for(fitted: Fitted, planner: str) -> Model:
 
 
 def plan(fitted: Fitted, planner: str, trials: int = TRIALS, **options: Any) -> Result:
-    """`options` go to `solve`. An MDP is solved for all states, since other users may lead there."""
+    """`options` go to `solve`. An MDP is solved for all states, as other users may lead there."""
     target: dict[str, Any] = {"trials": trials, "time_limit": math.inf}
     if planner == "mdp":
         target = {"bellman_error": BELLMAN_ERROR, "all_states": True}
@@ -69,7 +69,9 @@ class Call:
         belief, is_possible = self.belief, True
         if belief:
             seen = {f"heard.{slot}": own for slot, own in zip(self.slots, heard, strict=True)}
-            belief, is_possible = belief.tracker.recover(belief, belief.model.action_index(action), seen)
+            belief, is_possible = belief.tracker.recover(
+                belief, belief.model.action_index(action), seen
+            )
         return dataclasses.replace(
             self,
             situation=self.situation.after(action, heard, self.slots),

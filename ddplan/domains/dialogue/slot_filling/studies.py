@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -104,13 +103,16 @@ def study(
     events, compared = Events(corpus), _compared(corpus, seed)
     with _workers(jobs, scheduler):
         grid = [(user, planner) for planner in PLANNERS for user in users]
+        planning: dict[Any, tuple[Any, ...]]
         planning = {pair: (cells.plan, events, *pair, trials) for pair in reversed(grid)}
         planning |= {user: (cells.lifelikeness, compared, events, user, seed) for user in users}
         made = _run("planning", planning, progress)
         planned = [made[pair] for pair in grid]
 
         draws = _cut([None, *range(samples)], _SAMPLES_IN_A_CELL)
-        parts = [dataclasses.replace(compared, calls=c) for c in _cut(compared.calls, _CALLS_IN_A_CELL)]
+        parts = [
+            dataclasses.replace(compared, calls=c) for c in _cut(compared.calls, _CALLS_IN_A_CELL)
+        ]
         judging: dict[Any, tuple[Any, ...]] = {}
         for own, (user, _) in zip(planned, grid, strict=True):
             judging |= {(own, n): (cells.scores, own, part) for n, part in enumerate(parts)}

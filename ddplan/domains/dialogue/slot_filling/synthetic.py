@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from ddplan.domains.dialogue.record import Act, Dialogue, Turn
+from ddplan.domains.dialogue.record import Dialogue, Turn
 from ddplan.domains.dialogue.slot_filling import rules
 from ddplan.domains.dialogue.slot_filling.rules import (
     CONFIRMED,

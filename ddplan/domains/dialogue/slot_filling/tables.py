@@ -19,14 +19,17 @@ def overview(study: Study) -> str:
         f"{corpus.name}: {len(corpus.calls):,} dialogues of {sum(map(len, corpus.calls)):,} turns, "
         f"{len(corpus.action_counts)} system actions, and the slots "
         f"{', '.join(corpus.settings.slots)}. Each mean is of {sizes['dialogues']:,} simulated "
-        f"dialogues, with {sizes['samples']} models drawn from each posterior and seed {sizes['seed']}."
+        f"dialogues, with {sizes['samples']} models drawn from each posterior "
+        f"and seed {sizes['seed']}."
     )
 
 
 def user_models(study: Study) -> Table:
     rows = []
     for name, fit in study.user_models.items():
-        distance = fit["lifelikeness"] and "{distance:.3f} ± {stderr:.3f}".format(**fit["lifelikeness"])
+        distance = fit["lifelikeness"] and "{distance:.3f} ± {stderr:.3f}".format(
+            **fit["lifelikeness"]
+        )
         likelihood = f"{fit['held_out_log_likelihood']:.3f}"
         rows.append([name, likelihood, f"{fit['left_out']:,}", distance or "not measured"])
     header = ["User model", "Held-out log-likelihood a turn", "Responses left out", "Distance"]
@@ -53,7 +56,9 @@ def corpus(study: Study) -> Table:
         ]
 
     header = [name for metric in METRICS for name in (metric.upper(), "r", "area")]
-    title = "Corpus: mean similarity, its correlation r with the return, and the area under the line"
+    title = (
+        "Corpus: mean similarity, its correlation r with the return, and the area under the line"
+    )
     return _by_strategy(study, title, header, cells)
 
 
@@ -98,4 +103,6 @@ def _use(own: Judged, action: str) -> str:
 def _by_strategy(
     study: Study, title: str, header: Sequence[str], cells: Callable[[Judged], list[str]]
 ) -> Table:
-    return Table(title, ["Strategy", *header], [[own.name, *cells(own)] for own in study.strategies])
+    return Table(
+        title, ["Strategy", *header], [[own.name, *cells(own)] for own in study.strategies]
+    )

@@ -57,7 +57,9 @@ class Events:
     def __init__(self, corpus: Corpus) -> None:
         self.settings, self.actions = corpus.settings, list(corpus.action_counts)
         slots, numbers = self.settings.slots, {name: i for i, name in enumerate(self.actions)}
-        self.acts = np.array([_codes(rules.slot_acts(a, slots), rules.ACTS) for a in self.actions]).T
+        self.acts = np.array(
+            [_codes(rules.slot_acts(a, slots), rules.ACTS) for a in self.actions]
+        ).T
         """By slot and action."""
         rows = [
             (
@@ -112,7 +114,9 @@ class Events:
                 for shape in dict.fromkeys([tuple(alone), (size,) * len(group)]):
                     contexts = [self.said[:, other] for other in group]
                     counts = _count((*shape, size), *contexts, self.heard[:, slot])
-                    table = np.where(counts.any(-1)[..., None], _estimate(counts + 1, random), table)
+                    table = np.where(
+                        counts.sum(-1, keepdims=True), _estimate(counts + 1, random), table
+                    )
             tables.append(np.broadcast_to(table, (size,) * (len(group) + 1)))
         return tables
 

@@ -65,7 +65,9 @@ class ArrayFilter(FactoredStep):
             return None
         made = cls(Reduced(smaller, (), hidden, None, False, frozenset()))
         ways = (made._passages.leaving(0, action) for action in range(len(model.actions)))
-        is_narrow = all(len([*itertools.islice(each, _MOST_WAYS + 1)]) <= _MOST_WAYS for each in ways)
+        is_narrow = all(
+            len([*itertools.islice(each, _MOST_WAYS + 1)]) <= _MOST_WAYS for each in ways
+        )
         return made if is_narrow and made.blocks.largest <= _LARGEST_BLOCK else None
 
     def listed(self, functions: Sequence[Diagram]) -> Callable[[int], Floats]:
@@ -85,7 +87,9 @@ class ArrayFilter(FactoredStep):
         """With any one value for each transient variable."""
         free = self.blocks.free(belief.block)
         codes = dict.fromkeys(self.transient, 0) | dict(self.blocks.fixed(belief.block))
-        chances = self.model.manager.from_numpy(belief.chances.reshape([x.size for x in free]), free)
+        chances = self.model.manager.from_numpy(
+            belief.chances.reshape([x.size for x in free]), free
+        )
         return add.product([chances, *(x.indicator(x.values[code]) for x, code in codes.items())])
 
     def marginal(self, belief: Weights, x: Variable) -> Floats:
@@ -112,10 +116,12 @@ class ArrayFilter(FactoredStep):
             rows = np.flatnonzero(fits)
             for part in (rows[cut] for cut in self._batches(way, "filter", len(rows))):
                 codes = {o: seen[o][part] for o in way.passage.sights}
-                weights = self._run(way, "filter", chances[part], codes=codes).reshape(len(part), -1)
+                weights = self._run(way, "filter", chances[part], codes=codes).reshape(
+                    len(part), -1
+                )
                 after[part] += weights
                 blocks[part[weights.any(1)]] = way.passage.block
-        is_possible = after.any(1)
+        is_possible = after.sum(1) > 0
         for row in np.flatnonzero(~is_possible).tolist():
             predictions = [self._run(way, "prediction", chances[row]) for way in ways]
             best = int(np.argmax([prediction.sum() for prediction in predictions]))
