@@ -30,6 +30,7 @@ _LARGEST_BLOCK = 1 << 14
 _MOST_AXES = 32
 _MOST_WAYS = 16
 _LOOK_AHEAD_WIDTH = 16
+_LEADING_ACTIONS = 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -131,24 +132,29 @@ class ArrayFilter(FactoredStep):
         return blocks, after / after.sum(1, keepdims=True), is_possible
 
     def action_values(self, belief: Weights, vectors: Callable[[int], Floats]) -> list[float]:
-        """Lower bounds. Each observation is followed by the best of the vectors that are best
-        after the likeliest ones."""
+        """Lower bounds. Each of the likeliest observations is followed by its best vector, and the
+        rest by one together. Under the leading actions, each of those gets the best of the same."""
         assert self.model.discount is not None
         values = belief.chances @ self._rewards(belief.block)
+        lumped: dict[int, list[tuple[Any, Floats, float]]] = {}
         for action in range(len(values)):
             for way in self._ways(belief.block, action):
                 chances = self._run(way, "chances", belief.chances)
                 [chosen] = likeliest([chances], _LOOK_AHEAD_WIDTH)
-                if not len(chosen):
-                    continue
+                after = self._picked(way, belief.chances, chosen)
+                if has_rest := len(chosen) < np.count_nonzero(chances):
+                    rest = self._run(way, "prediction", belief.chances) - after.sum(0)
+                    after = np.vstack([after, rest.ravel()])
                 table = vectors(way.passage.block)
-                scores = self._picked(way, belief.chances, chosen) @ table
-                best = scores.max(1)
-                if len(chosen) < np.count_nonzero(chances):
+                scores = after @ table
+                values[action] += self.model.discount * (future := scores.max(1).sum())
+                if has_rest:
                     options = table.T[np.unique(scores.argmax(1))]
-                    best = self._run(way, "scores", belief.chances, options)
-                    best = best.reshape(len(options), -1).max(0)
-                values[action] += self.model.discount * best.sum()
+                    lumped.setdefault(action, []).append((way, options, future))
+        for action in np.argsort(-values, kind="stable")[:_LEADING_ACTIONS].tolist():
+            for way, options, future in lumped.get(action, ()):
+                scores = self._run(way, "scores", belief.chances, options).reshape(len(options), -1)
+                values[action] += self.model.discount * (scores.max(0).sum() - future)
         return values.tolist()
 
     @functools.cached_property
