@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -179,7 +180,9 @@ def _run(stage: str, work: Mapping[Any, tuple[Any, ...]], progress: Progress | N
 @contextlib.contextmanager
 def _workers(jobs: int, scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
-        with joblib.parallel_config(n_jobs=jobs):
+        with joblib.parallel_config(n_jobs=jobs), warnings.catch_warnings():
+            # joblib replaces a worker that has grown, as each does with its policies.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield
         return
     try:
