@@ -80,19 +80,20 @@ def actions(study: Study) -> Table:
         for action, count in study.corpus.action_counts.items()
     ]
     header = ["Action", "In corpus", *(own.name for own in study.strategies)]
-    return Table("Actions: uses a dialogue, with each strategy's own user model", header, rows)
+    return Table("Actions: uses a dialogue with its own user model; ! marks a rare one", header, rows)
 
 
 def warnings(study: Study) -> list[str]:
-    counts = study.corpus.action_counts
-    is_short = any(fit["lifelikeness"] is None for fit in study.user_models.values())
-    needs = "The distance from real calls needs 20 of them, and the extra `dialogue` installed."
-    return [needs] * is_short + [
-        f"{own.name} relies on what the corpus has fewer than {RARE} times: "
-        + "; ".join(f"{action} ({counts[action]})" for action in own.relies_on_rare)
-        for own in study.strategies
-        if own.relies_on_rare
-    ]
+    lines = []
+    if any(fit["lifelikeness"] is None for fit in study.user_models.values()):
+        lines.append("The distance from real calls needs 20 of them, and the extra `dialogue`.")
+    for own in study.strategies:
+        if rare := own.relies_on_rare:
+            most = max(rare, key=own.watched.uses.__getitem__)
+            others = f", and on {len(rare) - 1} more seen under {RARE} times" * (len(rare) > 1)
+            seen = study.corpus.action_counts[most]
+            lines.append(f"{own.name} relies on {most}, which the corpus has {seen} of{others}.")
+    return lines
 
 
 def _use(own: Judged, action: str) -> str:
