@@ -1,10 +1,5 @@
 """Listing, state by state, where each action leads.
 
-A state's *key* is the sum of its codes, each times its variable's multiplier. So a successor's key
-is found from the variables that change. A *row* is a distribution of successors. Many pairs of a
-state and an action have the same one, which its *signature* shows before it is listed: the key of
-all that is certain, plus a hash of each distribution that is not. A signature has 96 bits.
-
 States come in order, so the next differs mostly in the last variables, and only the tables that
 read those are looked at again.
 """
@@ -12,172 +7,10 @@ read those are looked at again.
 import numpy as np
 
 from ddplan.add.kernels.jit import Floats, inline, kernel
-from ddplan.add.kernels.nodes import children, follow, split
-from ddplan.add.kernels.reduction import dot
-from ddplan.add.kernels.structs import Struct, array, integer, setting
-from ddplan.add.kernels.tables import LEAF, NONE, ONE, ZERO, HaltedError, Tables, scramble
-
-
-def _record(*integers: str, floats: str = "") -> np.dtype[np.void]:
-    return np.dtype([(name, "i8") for name in integers] + [(name, "f8") for name in floats.split()])
-
-
-BIT = _record("level", "variable", "weight", "scope", "care")
-"""A bit of the state, what it adds to its variable's code, and what is left to walk from it."""
-VARIABLE = _record("code", "multiplier")
-TABLE = _record(
-    "node",
-    "level",  # Of its outcome,
-    "bits",
-    "size",
-    "variable",  # and the state variable that this is the next value of, or NONE.
-    "sight_stride",
-    "deepest",  # The last bit of the state that it, or that variable, reads.
-    "waits",  # Whether it reads other outcomes, and so has no distribution until they are drawn.
-    "is_read",  # By another table, or as a sight.
-    "parents",  # Where these begin and end in `lists`: the state variables that it reads,
-    "users",  # and the actions that have it.
-    "end",
-    "first",  # Its distribution at this state, in `chances`.
-    "count",
-    "key",  # Its share of the signature.
-    "check",
-)
-ACTION = _record("tables", "end", "reward", "key", "check")
-REWARD = _record("node", "deepest", floats="value")
-CHANCE = _record("code", floats="chance")
-SEEN = _record("round", "key", "check", "option")
-"""A signature that an option of this state has, if its `round` is the current one."""
-PLACE = np.dtype([("key", "i8"), ("check", "i4"), ("number", "i4")])
-"""Of a hash table that is at most half full. `number` counts from 1, and is 0 where it is empty."""
-OPTION = np.dtype([("reward", "f8"), ("row", "i4"), ("action", "i4")])
-
-
-class Lister(Struct):
-    bits = array(BIT)
-    bit_count = setting()
-    settings = array(np.int8)  # By level, for outcomes too.
-    variables = array(VARIABLE)
-    key = integer()
-    changed = integer()  # The first bit that differs from the state before.
-
-    tables = array(TABLE)  # Those that read deepest come first.
-    table_count = setting()
-    actions = array(ACTION)
-    action_count = setting()
-    rewards = array(REWARD)
-    reward_count = setting()
-    lists = array(np.int64)
-    chances = array(CHANCE)
-    undrawn = array(np.int64)  # Scratch: the tables that branch, in the row being listed.
-
-    state_places = array(PLACE)
-    state_mask = setting()
-    row_places = array(PLACE)
-    row_mask = setting()
-    merges_actions = setting()  # Whether to keep only the best paid of actions with the same row.
-    seen = array(SEEN)
-    seen_mask = setting()
-    round = integer()
-    merges_entries = setting()  # Whether a row can come to the same successor twice.
-    latest_entries = array(np.int64)  # By successor.
-    has_sights = setting()
-
-    state = integer()  # The states before this one are done.
-    option_starts = array(np.int64)  # By state.
-    options = array(OPTION)
-    option_room = setting()
-    row_count = integer()
-    row_starts = array(np.int64)
-    entry_count = integer()
-    entry_room = setting()
-    successors = array(np.int32)
-    probabilities = array(np.float64)
-    sights = array(np.int32)
-
-
-class ListFullError(Exception):
-    """The options, rows or entries need more room. The same call then goes on."""
-
-
-@inline
-def _set_bit(lister: Lister, depth: int, value: int) -> None:
-    bit = lister.bits[depth]
-    change = (value - lister.settings[bit.level]) * bit.weight
-    lister.settings[bit.level] = value
-    lister.variables[bit.variable].code += change
-    lister.key += change * lister.variables[bit.variable].multiplier
-
-
-@inline
-def _take(store: Tables, lister: Lister, depth: int, value: int) -> bool:
-    """Give a bit this value, if any listed state has it so."""
-    bit, below = lister.bits[depth], lister.bits[depth + 1]
-    scope, care = children(store, bit.scope)[value], split(store, bit.care, bit.level)[value]
-    if scope == ZERO or care == ZERO:
-        return False
-    below.scope, below.care = scope, care
-    _set_bit(lister, depth, value)
-    return True
-
-
-@kernel
-def descend(store: Tables, lister: Lister, depth: int) -> None:
-    """Set the bits from `depth` on, to the first state that there is."""
-    for below in range(depth, lister.bit_count):
-        if not _take(store, lister, below, 0):
-            _take(store, lister, below, 1)
-
-
-@inline
-def _go_to(store: Tables, lister: Lister, state: float) -> None:
-    for depth in range(lister.bit_count):
-        before = 0.0
-        if _take(store, lister, depth, 0):
-            before = dot(store, lister.bits[depth + 1].care, ONE, lister.bits[depth + 1].scope)
-        if state >= before:
-            _take(store, lister, depth, 1)
-            state -= before
-
-
-@inline
-def _advance(store: Tables, lister: Lister) -> None:
-    depth = lister.bit_count - 1
-    while depth >= 0 and (
-        lister.settings[lister.bits[depth].level] or not _take(store, lister, depth, 1)
-    ):
-        depth -= 1
-    descend(store, lister, depth + 1)
-    lister.changed = depth
-
-
-@inline
-def _home(key: int, mask: int) -> int:
-    return scramble(key, key >> 32, 0) & mask
-
-
-@inline
-def _find(places: np.ndarray, mask: int, key: int, check: int) -> np.record:  # type: ignore[type-arg]
-    """This entry, or the empty place where it would go."""
-    at = _home(key, mask)
-    while places[at].number and (places[at].key != key or places[at].check != check):
-        at = (at + 1) & mask
-    return places[at]
-
-
-@kernel
-def number_states(store: Tables, lister: Lister, count: int) -> bool:
-    """Enter every state under its key. False if two have the same."""
-    descend(store, lister, 0)
-    for state in range(count):
-        place = _find(lister.state_places, lister.state_mask, lister.key, 0)
-        if store.halted:
-            raise HaltedError
-        if place.number:
-            return False
-        place.key, place.number = lister.key, state + 1
-        _advance(store, lister)
-    return True
+from ddplan.add.kernels.nodes import follow, split
+from ddplan.add.kernels.tables import LEAF, NONE, ZERO, HaltedError, Tables
+from ddplan.model.arrays.row_layout import Lister, ListFullError, find, home
+from ddplan.model.arrays.state_walk import advance, go_to
 
 
 @kernel
@@ -266,7 +99,7 @@ def _look_again(store: Tables, lister: Lister) -> None:
 
 @inline
 def _enter(lister: Lister, key: int, sight: int, chance: float) -> None:
-    successor = _find(lister.state_places, lister.state_mask, key, 0).number - 1
+    successor = find(lister.state_places, lister.state_mask, key, 0).number - 1
     entry = lister.entry_count
     if lister.merges_entries:
         twin = lister.latest_entries[successor]
@@ -310,7 +143,7 @@ def _expand(store: Tables, lister: Lister, at: int, key: int, sight: int, chance
 @inline
 def _row(store: Tables, lister: Lister, action: np.record) -> int:
     key, check = lister.key + action.key, int(np.int32(action.check))
-    place = _find(lister.row_places, lister.row_mask, key, check)
+    place = find(lister.row_places, lister.row_mask, key, check)
     if not place.number:
         if 2 * lister.row_count >= lister.row_mask:
             raise ListFullError
@@ -344,7 +177,7 @@ def _offer(lister: Lister, first: int) -> int:
             if reward == -np.inf:
                 continue
             # Direct-mapped: now and then two equal rows miss each other, which is harmless.
-            seen = lister.seen[_home(action.key, lister.seen_mask)]
+            seen = lister.seen[home(action.key, lister.seen_mask)]
             if seen.round == lister.round and seen.key == action.key and seen.check == action.check:
                 if reward <= lister.options[seen.option].reward:
                     continue
@@ -371,12 +204,12 @@ def list_rows(store: Tables, lister: Lister, last: int) -> None:
         end = _offer(lister, first)
         for at in range(first, end):  # The table is large: have its misses of the cache overlap.
             key = lister.key + lister.actions[lister.options[at].action].key
-            lister.options[at].row = lister.row_places[_home(key, lister.row_mask)].number
+            lister.options[at].row = lister.row_places[home(key, lister.row_mask)].number
         for at in range(first, end):
             lister.options[at].row = _row(store, lister, lister.actions[lister.options[at].action])
         lister.state += 1
         lister.option_starts[lister.state] = end
-        _advance(store, lister)
+        advance(store, lister)
 
 
 @kernel
@@ -384,7 +217,7 @@ def rehash_rows(lister: Lister, old: Lister) -> None:
     for at in range(old.row_mask + 1):
         given = old.row_places[at]
         if given.number:
-            place = _find(lister.row_places, lister.row_mask, given.key, given.check)
+            place = find(lister.row_places, lister.row_mask, given.key, given.check)
             place.key, place.check, place.number = given.key, given.check, given.number
 
 
@@ -393,7 +226,7 @@ def measure(store: Tables, lister: Lister, states: Floats, totals: Floats) -> No
     """Add up, over some states, the options and their entries, as if no row were shared."""
     totals[0] = totals[1] = 0.0
     for seed in range(len(states)):
-        _go_to(store, lister, states[seed])
+        go_to(store, lister, states[seed])
         lister.changed = NONE
         _look_again(store, lister)
         for option in range(_offer(lister, 0)):

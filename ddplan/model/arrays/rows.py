@@ -11,7 +11,9 @@ from ddplan.add import Diagram, Variable
 from ddplan.add.kernels.tables import NONE, ONE
 from ddplan.add.store import extended
 from ddplan.model.arrays import row_kernels as kernels
+from ddplan.model.arrays import row_layout as layout
 from ddplan.model.arrays.operator import reserve
+from ddplan.model.arrays.state_walk import number_states
 from ddplan.model.arrays.states import StateList
 from ddplan.model.model import Model
 
@@ -24,7 +26,7 @@ class Rows(NamedTuple):
 
     option_starts: NDArray[np.int64]
     options: NDArray[Any]
-    """Of `row_kernels.OPTION`. Unless actions are merged, one for each action, in order."""
+    """Of `row_layout.OPTION`. Unless actions are merged, one for each action, in order."""
     row_starts: NDArray[np.int64]
     successors: NDArray[np.int32]
     probabilities: NDArray[np.float64]
@@ -47,18 +49,18 @@ class RowLister:
     ) -> None:
         self._model, self._states = model, states
         self._held = [*rewards]
-        self._lister = lister = kernels.Lister()
+        self._lister = lister = layout.Lister()
         self._depths: dict[Variable, int] = {}  # Of each variable's last bit.
         self._lay_out_bits()
         self._lay_out_tables(sights)
         paid = {f: position for position, f in enumerate(dict.fromkeys(rewards))}
         rows = [(f.node, self._deepest(f.support), 0) for f in paid]
-        lister.rewards, lister.reward_count = np.array(rows, kernels.REWARD), len(rows)
+        lister.rewards, lister.reward_count = np.array(rows, layout.REWARD), len(rows)
         lister.actions["reward"] = [paid[f] for f in rewards]
         lister.merges_actions = merges_actions
         lister.seen_mask = (16 << len(rewards).bit_length()) - 1
-        lister.seen = np.zeros(lister.seen_mask + 1, kernels.SEEN)
-        lister.options = np.zeros(len(rewards), kernels.OPTION)
+        lister.seen = np.zeros(lister.seen_mask + 1, layout.SEEN)
+        lister.options = np.zeros(len(rewards), layout.OPTION)
         lister.merges_entries = any(lister.tables["variable"] == NONE)
         lister.has_sights = bool(sights)
         self._restart(0)
@@ -76,14 +78,14 @@ class RowLister:
         lister.state_mask = (2 << count.bit_length()) - 1
         reserve(16 * lister.state_mask + 16 * count)
         for seed in range(10):
-            lister.state_places = np.zeros(lister.state_mask + 1, kernels.PLACE)
+            lister.state_places = np.zeros(lister.state_mask + 1, layout.PLACE)
             self._restart(seed)
-            if manager.store.run(kernels.number_states, lister, count):
+            if manager.store.run(number_states, lister, count):
                 break
         lister.changed = NONE
         lister.latest_entries = np.zeros(count * lister.merges_entries, np.int64)
         lister.option_starts, lister.row_starts = np.zeros(count + 1, np.int64), np.zeros(1, int)
-        lister.row_places = np.zeros(1, kernels.PLACE)
+        lister.row_places = np.zeros(1, layout.PLACE)
         lister.successors = lister.sights = np.zeros(0, np.int32)
         lister.probabilities = np.zeros(0)
         self._make_room()
@@ -91,7 +93,7 @@ class RowLister:
             entries = lister.entry_count
             try:
                 manager.store.run(kernels.list_rows, lister, min(done + _STATES_AT_ONCE, count))
-            except kernels.ListFullError:
+            except layout.ListFullError:
                 self._make_room()
             manager.checkpoint(self._work(lister.state - done, lister.entry_count - entries))
         entries = lister.row_starts[lister.row_count]
@@ -122,13 +124,13 @@ class RowLister:
             reserve(16 * lister.option_room)
             lister.options = extended(lister.options, lister.option_room)
         if 2 * lister.row_count >= lister.row_mask:
-            old = kernels.Lister()
+            old = layout.Lister()
             old.row_places, old.row_mask = lister.row_places, lister.row_mask
             size = max(4 * (old.row_mask + 1), 2 << count.bit_length())
             if size > 1 << 32:
                 raise MemoryError("the step has too many rows")
             reserve(20 * size)
-            lister.row_places, lister.row_mask = np.zeros(size, kernels.PLACE), size - 1
+            lister.row_places, lister.row_mask = np.zeros(size, layout.PLACE), size - 1
             lister.row_starts = extended(lister.row_starts, size // 2 + 2)
             kernels.rehash_rows(lister, old)
         if lister.entry_count == lister.entry_room:
@@ -151,11 +153,11 @@ class RowLister:
             level, width = x.encoding.level, len(x.encoding.bits)
             bits += [(level + i, position, 1 << (width - 1 - i), 0, 0) for i in range(width)]
             self._depths[x] = len(bits) - 1
-        lister.bits, lister.bit_count = np.array([*bits, (0,) * 5], kernels.BIT), len(bits)
+        lister.bits, lister.bit_count = np.array([*bits, (0,) * 5], layout.BIT), len(bits)
         lister.bits["scope"][0] = states.scope.node
         lister.bits["care"][0] = ONE if states.reachable is None else states.reachable.node
         lister.settings = np.zeros(len(self._model.manager.layout.owners), np.int8)
-        lister.variables = np.zeros(len(states.variables), kernels.VARIABLE)
+        lister.variables = np.zeros(len(states.variables), layout.VARIABLE)
 
     def _lay_out_tables(self, sights: Sequence[Variable]) -> None:
         lister, variables = self._lister, self._states.variables
@@ -192,9 +194,9 @@ class RowLister:
         for step in steps:
             programs.append((len(lists), len(lists) + len(step), 0, 0, 0))
             lists += [numbers[pair] for pair in step]
-        lister.tables, lister.table_count = np.array(tables, kernels.TABLE), len(tables)
-        lister.actions, lister.action_count = np.array(programs, kernels.ACTION), len(programs)
-        lister.lists, lister.chances = np.array(lists, np.int64), np.zeros(first, kernels.CHANCE)
+        lister.tables, lister.table_count = np.array(tables, layout.TABLE), len(tables)
+        lister.actions, lister.action_count = np.array(programs, layout.ACTION), len(programs)
+        lister.lists, lister.chances = np.array(lists, np.int64), np.zeros(first, layout.CHANCE)
         lister.undrawn = np.zeros(len(tables) + 1, np.int64)
 
     def _deepest(self, variables: Sequence[Variable]) -> int:

@@ -5,7 +5,7 @@ import numpy as np
 from ddplan.add.kernels.jit import Floats, Integers, Shorts, inline, kernel
 from ddplan.add.kernels.structs import Struct, array, setting
 from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, Crew, Sweep
-from ddplan.model.arrays.row_kernels import OPTION
+from ddplan.model.arrays.row_layout import OPTION
 from ddplan.model.arrays.rows import Rows
 from ddplan.model.arrays.states import StateList
 from ddplan.model.model import Model

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from ddplan.domains.dialogue.record import Dialogue, Turn
 from ddplan.domains.dialogue.slot_filling import rules, strategies
 from ddplan.domains.dialogue.slot_filling.evaluators import Return, Simulator, similarities
@@ -18,7 +20,6 @@ from ddplan.domains.dialogue.slot_filling.rules import acts_of, labelled
 from ddplan.domains.dialogue.slot_filling.strategies import Call, Planner
 from ddplan.domains.dialogue.slot_filling.users import Events, UserModel
 from ddplan.model import ModelError
-from ddplan.planning.limits import one_blas_thread
 from ddplan.policy import MdpPolicy, PomdpPolicy, StopReason, Transition, load_policy, save_policy
 
 _SAMPLE_DIALOGUES = 2
@@ -54,7 +55,7 @@ class Watched(NamedTuple):
 
 
 def run(cell: Callable[..., Any], *arguments: Any) -> Any:
-    with one_blas_thread():
+    with threadpool_limits(1):
         return cell(*arguments)
 
 

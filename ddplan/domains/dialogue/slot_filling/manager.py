@@ -1,5 +1,6 @@
 """A strategy at work in a dialogue system."""
 
+import contextlib
 import json
 import os
 from collections.abc import Hashable, Iterable
@@ -27,15 +28,13 @@ class DialogueManager:
 
     @classmethod
     def load(
-        cls,
-        model: str | os.PathLike[str],
-        policy: str | os.PathLike[str],
-        planner: str | None = None,
+        cls, model: str | os.PathLike[str], policy: str | os.PathLike[str]
     ) -> "DialogueManager":
-        """From the files of a study. The `planner` is by default "mdp" for a "*.mdp.policy"."""
+        """From a fitted model's file, and that of its MDP's or its POMDP's policy."""
         fitted = load_fitted(model)
-        planner = planner or ("mdp" if str(policy).endswith(".mdp.policy") else "pomdp")
-        return cls(load_policy(policy, model_for(fitted, planner)), fitted.settings)
+        with contextlib.suppress(ModelError):  # A policy opens only with its own model.
+            return cls(load_policy(policy, model_for(fitted, "mdp")), fitted.settings)
+        return cls(load_policy(policy, model_for(fitted, "pomdp")), fitted.settings)
 
     def reset(self) -> None:
         """Begin a new dialogue."""

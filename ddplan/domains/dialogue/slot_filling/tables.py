@@ -80,7 +80,9 @@ def actions(study: Study) -> Table:
         for action, count in study.corpus.action_counts.items()
     ]
     header = ["Action", "In corpus", *(own.name for own in study.strategies)]
-    return Table("Actions: uses a dialogue with its own user model; ! marks a rare one", header, rows)
+    return Table(
+        "Actions: uses a dialogue with its own user model; ! marks a rare one", header, rows
+    )
 
 
 def warnings(study: Study) -> list[str]:
