@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -201,3 +202,11 @@ def test_settings_rename_acts_add_actions_and_change_rewards(tmp_path):
     corpus = sf.load_corpus(tmp_path / "calls.csv", tmp_path / "task.toml")
     counts = {"greeting": 1, "explicit_confirm(size)": 0, "request_info(size)": 1, "hangup": 1}
     assert corpus.action_counts == counts and corpus.rewards(corpus.calls[0]) == [-1, -1, 7]
+
+
+@pytest.mark.parametrize("planner", ["mdp", "pomdp"])
+def test_a_saved_model_is_still_the_one_that_its_policies_were_made_for(planner):
+    saved = Path(__file__).parents[2] / "policy" / "saved"
+    manager = sf.DialogueManager.load(saved / "slot.v1.json", saved / f"slot-{planner}.v2.policy")
+    [(act, slot, value)] = manager.hear("inform(orig_city=Oslo)")
+    assert act.endswith("confirm") and (slot, value) == ("orig_city", "Oslo")
