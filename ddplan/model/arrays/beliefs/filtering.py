@@ -147,7 +147,7 @@ class ArrayFilter(FactoredStep):
                     after = np.vstack([after, rest.ravel()])
                 table = vectors(way.passage.block)
                 scores = after @ table
-                values[action] += self.model.discount * (future := scores.max(1).sum())
+                values[action] += self.model.discount * (future := float(scores.max(1).sum()))
                 if has_rest:
                     options = table.T[np.unique(scores.argmax(1))]
                     lumped.setdefault(action, []).append((way, options, future))
