@@ -87,7 +87,7 @@ def test_only_features_with_more_than_two_values_are_squared():
     assert (features.matrix(found, 40).toarray()[:, 2] == lengths**2).all()
 
 
-@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # scikit-learn 1.9 has no other name.
+@pytest.mark.filterwarnings("ignore::FutureWarning")  # The oracle's options change in version 1.10.
 @settings(max_examples=12)
 @given(st.integers(0, 10**6), st.floats(0, 4))
 def test_each_fit_of_the_path_is_as_good_as_liblinears(seed, strength):
