@@ -8,7 +8,6 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, Self, TypeVar
 
-from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats
 from ddplan.model.model import Model
 
@@ -74,5 +73,3 @@ class Dynamics(Protocol[F]):
 
     def start_value(self, values: F) -> float:
         """The expectation under the start distribution."""
-
-    def to_diagram(self, f: F) -> Diagram: ...

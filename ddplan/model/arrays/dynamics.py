@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ddplan import add
-from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers, Shorts
 from ddplan.model.arrays.operator import Operator
 from ddplan.model.model import Model
@@ -65,9 +64,6 @@ class ArrayDynamics:
     def start_value(self, values: Floats) -> float:
         support, chances = self._start
         return float(chances @ values[support])
-
-    def to_diagram(self, f: Floats) -> Diagram:
-        return self.states.diagram(f)
 
     @functools.cached_property
     def _start(self) -> tuple[Integers | slice, Floats]:

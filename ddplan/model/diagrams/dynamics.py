@@ -95,9 +95,6 @@ class DiagramDynamics:
             values = values.multiply_sum(distribution, scope)
         return float(values)
 
-    def to_diagram(self, f: Diagram) -> Diagram:
-        return f
-
     def _options(self, values: Diagram) -> Iterator[Diagram]:
         """Each action's value, but for the reward that they share."""
         discounted = values * self.discount
