@@ -7,7 +7,7 @@ from ddplan.model import Model
 from ddplan.model.arrays.beliefs.lowering import cheapest_belief_lowering
 from ddplan.model.arrays.lowering import too_large
 from ddplan.model.arrays.operator import Crew
-from ddplan.model.belief_space import BeliefSpace
+from ddplan.model.belief_graph.space import BeliefSpace
 from ddplan.model.diagrams import DiagramBeliefSpace
 from ddplan.model.reduction import reduce
 from ddplan.planning.request import Request

@@ -1,26 +1,31 @@
 """From the search's plans to a policy."""
 
-import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from ddplan.add import Diagram
 from ddplan.model import Model
 from ddplan.model.arrays.beliefs.export import Listed
-from ddplan.model.belief_space import BeliefSpace
+from ddplan.model.belief_graph.records import Plan
+from ddplan.model.belief_graph.space import BeliefSpace
 from ddplan.policy import PomdpPolicy
 from ddplan.policy.iterates import Iterates
-from ddplan.symbolic_hsvi.lower import Plan
+from ddplan.symbolic_hsvi.initial import InitialBounds
 
 
 def policy_of(
-    model: Model, space: BeliefSpace[Any], plans: Sequence[Plan], blind: Mapping[int, Iterates[Any]]
+    model: Model, space: BeliefSpace[Any], plans: Iterable[Plan], initial: InitialBounds[Any]
 ) -> PomdpPolicy:
-    floor = functools.cache(lambda steps: model.value_range(steps)[0])
     searched: dict[int | None, list[tuple[int, Diagram | Listed]]] = {}
+    blind, numbers = dict(initial.best_blind), set[int]()
     for plan in plans:
-        values = space.export(plan.values, floor(plan.steps))
-        searched.setdefault(plan.steps, []).append((plan.action, values))
+        if plan.blind in numbers:
+            continue
+        if plan.blind:
+            numbers.add(plan.blind)
+            blind.setdefault(plan.action, initial.blind(plan.action))
+        steps, values = space.export_plan(plan)
+        searched.setdefault(steps, []).append((plan.action, values))
     return PomdpPolicy(model, searched, {a: _exported(space, it) for a, it in blind.items()})
 
 

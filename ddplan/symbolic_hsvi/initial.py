@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Generic
 
-from ddplan.model.belief_space import BeliefSpace
+from ddplan.model.belief_graph.space import BeliefSpace
 from ddplan.model.representation import F
 from ddplan.policy.iterates import Iterates
 from ddplan.spudd import ValueIteration
@@ -35,10 +35,10 @@ class InitialBounds(Generic[F]):
     def blind(self, action: int) -> Iterates[F]:
         return self._blind[action].iterates
 
-    def blind_bounds(self, steps: int | None) -> list[F]:
-        """For each action, a vector under the value of repeating it. Exact ones are not copied."""
-        each = (iteration.iterates for iteration in self._blind)
-        return [it.below(steps) if it.offsets(steps)[0] else it.nearest(steps)[0] for it in each]
+    def blind_bounds(self, steps: int | None) -> dict[int, tuple[F, float]]:
+        """The best at the start comes first."""
+        each = {action: self.blind(action) for action in (*self.best_blind, *self._actions)}
+        return {a: (it.nearest(steps)[0], it.offsets(steps)[0]) for a, it in each.items()}
 
     def refine(self, tolerance: float, is_hurried: bool = False) -> bool:
         """Take one step towards having the MDP and the blind policies within `tolerance` of their

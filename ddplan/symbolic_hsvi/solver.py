@@ -1,17 +1,14 @@
 """The POMDP solver: initial bounds, then trials until the gap closes."""
 
-import itertools
 from typing import Generic
 
 from ddplan.model import Model
-from ddplan.model.belief_space import BeliefSpace
+from ddplan.model.belief_graph.space import BeliefSpace
 from ddplan.model.representation import F
 from ddplan.policy import PomdpPolicy, StopReason
 from ddplan.policy.progress import Progress
 from ddplan.symbolic_hsvi.export import policy_of
-from ddplan.symbolic_hsvi.graph import BeliefGraph
 from ddplan.symbolic_hsvi.initial import InitialBounds
-from ddplan.symbolic_hsvi.lower import Plan, closure
 from ddplan.symbolic_hsvi.search import Search
 
 _FIRST_TOLERANCE = 0.02
@@ -29,8 +26,7 @@ class Hsvi(Generic[F]):
         self._progress = progress
         self._began = space.work
         self._initial: InitialBounds[F] | None = None
-        self._graph: BeliefGraph[F] | None = None
-        self._search: Search[F] | None = None
+        self._search: Search | None = None
 
     def run(self) -> StopReason:
         space, progress = self._space, self._progress
@@ -43,23 +39,21 @@ class Hsvi(Generic[F]):
             progress.report(initial.lower, initial.upper, space.resolution * initial.size)
             if progress.is_precise or progress.is_at_rounding:
                 return progress.final_reason
-        self._graph = BeliefGraph(space, initial)
         try:
-            self._search = Search(self._graph)
-            return self._run_trials(initial, self._graph, self._search)
+            self._search = Search(space, initial)
+            return self._run_trials(initial, self._search)
         except FloatingPointError:  # A belief too thinly spread to hold.
             return StopReason.STALLED
 
-    def _run_trials(
-        self, initial: InitialBounds[F], graph: BeliefGraph[F], search: Search[F]
-    ) -> StopReason:
+    def _run_trials(self, initial: InitialBounds[F], search: Search) -> StopReason:
         space, progress = self._space, self._progress
         next_refinement = 0
         while True:
             if (spent := space.work - self._began) >= next_refinement:
-                self._refine(initial, graph, _REFINING_SHARE * spent)
-                next_refinement = 2 * (space.work - self._began)
-            lower, upper = search.bounds()
+                if self._refine(initial, _REFINING_SHARE * spent) or not next_refinement:
+                    search.adopt_initial_bounds()
+                next_refinement = 2 * (space.work - self._began) + 1
+            lower, upper = search.lower, search.upper
             progress.report(lower, upper, space.resolution * max(abs(lower), abs(upper)))
             if progress.is_precise or progress.is_at_rounding:
                 return progress.final_reason
@@ -71,27 +65,16 @@ class Hsvi(Generic[F]):
 
     def policy(self, model: Model) -> PomdpPolicy:
         """For the model that the space's own was reduced from."""
-        initial = self._initial
-        first = self._search.first_plans() if self._search else []
-        plans: list[Plan] = []
-        blind = initial.best_blind if initial else {}
-        # Until the search does better, one blind policy is enough, and it needs no belief to run.
-        if (
-            initial
-            and self._graph
-            and any(p.belief is not None or p.action not in blind for p in first)
-        ):
-            used = (stage.lower.in_use(stage.table.items) for stage in self._graph.stages.values())
-            plans = list(closure(itertools.chain(first, *used)))
-            blind = blind | {p.action: initial.blind(p.action) for p in plans if p.belief is None}
-        return policy_of(model, self._space, plans, blind)
+        if self._initial is None:
+            return PomdpPolicy(model, {}, {})
+        plans = self._search.policy_plans(self._initial.best_blind) if self._search else ()
+        return policy_of(model, self._space, plans, self._initial)
 
-    def _refine(self, initial: InitialBounds[F], graph: BeliefGraph[F], work: float) -> None:
+    def _refine(self, initial: InitialBounds[F], work: float) -> bool:
         tolerance = _LATER_TOLERANCE * self._progress.gap
         until, refined = self._space.work + work, False
         while (left := until - self._space.work) > 0 and (
             initial.refine(tolerance) or initial.inform(tolerance, left)
         ):
             refined = True
-        if refined:
-            graph.adopt_initial_bounds()
+        return refined

@@ -4,9 +4,10 @@ import contextlib
 
 import pytest
 
-from ddplan.model.arrays.beliefs import lowering, table
+from ddplan.model.arrays.beliefs import lowering, space
+from ddplan.model.belief_graph import space as keeper
 from ddplan.model.diagrams import belief_table
-from ddplan.symbolic_hsvi import graph, solver
+from ddplan.symbolic_hsvi import search, solver
 
 forms = pytest.mark.parametrize("form", ["diagram", "sparse", "factored"])
 
@@ -19,9 +20,11 @@ def held_as(form, strained=False):
         other = "factored_lowering" if form == "sparse" else "sparse_lowering"
         patch.setattr(lowering, other, lambda *_: None)
         if strained:
-            patch.setattr(graph, "_FIRST_WIDTH", 1)
-            patch.setattr(graph, "_PRUNING_SLACK", 0)
-            patch.setattr(table, "_RING_WORDS", 1)
+            patch.setattr(keeper, "_FIRST_WIDTH", 1)
+            patch.setattr(keeper, "_CYCLES_BETWEEN_REPORTS", 0)
+            patch.setattr(keeper, "_PRUNING_SLACK", 0)
+            patch.setattr(search, "_SPARE_WORDS", -(10**9))
+            patch.setattr(space, "_RING_WORDS", 1)
             patch.setattr(belief_table, "_SPARE_NODES", -(10**9))
             patch.setattr(solver, "_REFINING_SHARE", 30)
         yield {"representation": "diagram" if form == "diagram" else "array"}

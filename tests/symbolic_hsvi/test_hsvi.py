@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import ddplan
-from ddplan.model.arrays.beliefs import factors, lowering
-from ddplan.model.arrays.operator import Crew
+from ddplan.model.arrays.beliefs import factors
 from ddplan.model.reduction import observed, reduce
 from ddplan.policy import stored_vectors
 from ddplan.symbolic_hsvi import solver
@@ -163,15 +162,6 @@ def test_a_solve_keeps_no_hold_on_its_model(form):
     del model
     gc.collect()
     assert manager() is None
-
-
-def test_the_work_clock_moves_with_every_call_on_arrays():
-    space = lowering.cheapest_belief_lowering(reduce(ddplan.load("tiger"))).build(Crew(1))
-    [belief], clock = space.start().beliefs, []
-    for _ in range(40):
-        space.expected_reward(belief, 0)
-        clock.append(space.work)
-    assert (np.diff(clock) > 0).all()
 
 
 @shared.needs_models

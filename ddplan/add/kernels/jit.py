@@ -4,6 +4,7 @@ import functools
 import hashlib
 import inspect
 import logging
+import sys
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,8 @@ import numba
 import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
+
+from ddplan.add.kernels.structs import Struct
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,7 +40,7 @@ def kernel(function: Function) -> Function:
     result = _numba_type(signature.return_annotation)
     # numba names a cache file after the function and watches only that function's source file.
     # A callee in another file would go stale, so the name carries every source it can call.
-    sources = _fingerprint(Path(inspect.getfile(function)).parent)
+    sources = _fingerprint(function.__module__)
     function.__qualname__ = f"{sources}.{function.__name__}"
     with event.install_listener("numba:compile", _FirstCompilation()):
         compiled = numba.njit(result(*arguments), cache=True, nogil=True, **_OPTIONS)(function)
@@ -50,6 +53,11 @@ def inline(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def routine(function: Function) -> Function:
+    """A piece too large, or too seldom run, to be worth compiling more than once in a kernel."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def _numba_type(annotation: Any) -> Any:
     if typing.get_origin(annotation) is Annotated:
         return annotation.__metadata__[0]
@@ -57,8 +65,14 @@ def _numba_type(annotation: Any) -> Any:
 
 
 @functools.cache
-def _fingerprint(folder: Path) -> str:
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+def _fingerprint(module: str) -> str:
+    """Of this folder, the module's own, and those of the structs that the module names."""
+    named = vars(sys.modules[module]).values()
+    structs = [each for each in named if isinstance(each, type) and issubclass(each, Struct)]
+    folders = {
+        Path(inspect.getfile(each)).parent for each in (sys.modules[module], Struct, *structs)
+    }
+    sources = sorted(path for folder in folders for path in folder.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
 
 

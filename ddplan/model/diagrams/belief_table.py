@@ -7,8 +7,8 @@ import numpy as np
 
 from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.add.kernels.structs import view
 from ddplan.add.kernels.tables import NONE
-from ddplan.model.belief_space import Estimates
 from ddplan.model.diagrams import kernels
 from ddplan.model.diagrams.entries import Signer
 from ddplan.model.diagrams.filtering import Filter, Posteriors
@@ -77,24 +77,18 @@ class BeliefTable:
         return entry["clear"], entry["set"]
 
     def refresh(
-        self,
-        kernel: Callable[..., float],
-        operands: tuple[Any, ...],
-        estimates: Estimates,
-        rows: Integers,
-        weights: Floats,
-    ) -> float:
-        """Run a kernel that walks the beliefs of these rows."""
-        arguments = self.scope.node, self._entries.items, *operands, estimates, rows, weights
+        self, kernel: Callable[..., None], operands: tuple[Any, ...], address: int, count: int
+    ) -> None:
+        """Run a kernel that walks the beliefs of the estimates whose array is at an address."""
+        arguments = self.scope.node, self._entries.items, *operands, address, count
         try:
-            total = self.store.run(kernel, *arguments)
+            self.store.run(kernel, *arguments)
         except kernels.DroppedBeliefError:
-            for belief in estimates["belief"][rows].tolist():
-                self._restore(belief)
-            total = self.store.run(kernel, *arguments)
+            for belief in view(address, np.int64, count).tolist():
+                self._restore(kernels.NumberedBelief(belief).number)
+            self.store.run(kernel, *arguments)
         if self._droppable_nodes > _SPARE_NODES + 2 * self._kept_nodes:
             self._drop_half()
-        return total
 
     def _posteriors(self, origin: Origin | None) -> tuple[Posteriors, Posteriors]:
         if origin is None:
@@ -103,7 +97,7 @@ class BeliefTable:
 
     def _number(self, belief: Diagram, origin: Origin | None) -> int:
         if belief not in self._numbers:
-            number = self._entries.append((NONE, 0, 0, 0, 0, 0))
+            number = self._entries.append((NONE, 0, 0, 0, 0, 0, 0))
             size = self._signer.sign(belief, self._entries.items, number)
             if origin:
                 self._origins[number] = origin, size
@@ -112,7 +106,7 @@ class BeliefTable:
 
     def _lump(self, mean: Diagram) -> int:
         """It is not the belief that has the same diagram, and it stays."""
-        number = self._entries.append((mean.node, 0, 0, 0, kernels.LUMP, 0))
+        number = self._entries.append((mean.node, 0, 0, 0, 0, 0, 0))
         self._signer.sign(mean, self._entries.items, number)
         self._diagrams[number] = mean
         return number

@@ -7,6 +7,7 @@ all of the other's, so most vectors and points are passed over without a walk.
 
 from typing import Annotated, Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,8 +15,17 @@ from ddplan.add.kernels.jit import Floats, IntegerRows, Integers, inline, kernel
 from ddplan.add.kernels.nodes import leaf
 from ddplan.add.kernels.pointwise import ADD, DIVIDE, MULTIPLY, UNEQUAL, apply, blend
 from ddplan.add.kernels.reduction import dot, eliminate, least
+from ddplan.add.kernels.structs import integer, reader, size_of, word
 from ddplan.add.kernels.tables import LEAF, NONE, ZERO, Tables, begin_operation
-from ddplan.model.belief_space import Estimates
+from ddplan.model.belief_graph.records import (
+    Edge,
+    Estimate,
+    Graph,
+    Group,
+    Plan,
+    new_edge,
+    new_estimate,
+)
 
 ENTRY = np.dtype(
     [
@@ -23,15 +33,21 @@ ENTRY = np.dtype(
         ("clear", "i8"),
         ("set", "i8"),
         ("serial", "i8"),  # Of a belief: when it was last walked.
-        ("value", "f8"),  # Of a point. Of a belief: LUMP, or 0.
+        ("owner", "i8"),  # The address of a vector's plan, or of a point's estimate.
+        ("value", "f8"),  # Of a point.
         ("gain", "f8"),  # How far a point lies under the corners; NaN until it is computed.
     ]
 )
 """A belief, a vector with the signature of its mask, or a point."""
 Entries = Annotated[NDArray[Any], records(ENTRY)]
 _CLEAR, _SET = 0, 1
-LUMP = 1.0
+Flags = Annotated[NDArray[np.bool_], numba.boolean[::1]]
+_beliefs_at = reader("NumberedBelief")
 TOO_THIN = "a belief is spread over more states than floating point can give a probability to"
+
+
+class NumberedBelief(Estimate):
+    number = integer()  # In the `BeliefTable`, which the stages share.
 
 
 class DroppedBeliefError(Exception):
@@ -130,73 +146,100 @@ def values_at(
             values[position] = _expectation(store, belief.node, vector.node, scope)
 
 
+@kernel
+def edge_to(
+    graph: Graph, group: Group, numbers: Integers, known: Integers, chances: Floats, lumps: int
+) -> Edge:
+    """`known` has the address of each belief's estimate, and is filled in where it has 0."""
+    edge = new_edge(graph, len(numbers))
+    edge.count, edge.lumps = len(numbers), lumps
+    for branch in range(edge.count):
+        if not known[branch]:
+            belief = NumberedBelief(new_estimate(graph, group, size_of(NumberedBelief)))
+            belief.number, belief.is_lump = numbers[branch], branch >= edge.count - lumps
+            known[branch] = word(belief)
+        edge.beliefs[branch], edge.chances[branch] = known[branch], chances[branch]
+    return edge
+
+
+@kernel
+def group_of(address: int) -> Group:
+    return _beliefs_at(address)[0].group
+
+
+@kernel
+def list_plans(edge: Edge, plans: Integers) -> None:
+    for branch in range(edge.count):
+        plans[branch] = word(edge.beliefs[branch].plan)
+
+
+@inline
+def _is_current(point: np.record) -> bool:
+    return bool(Estimate(point.owner).point == point.serial)
+
+
+@kernel
+def find_wanted(entries: Entries, are_points: bool, flags: Flags) -> None:
+    for index in range(len(entries)):
+        entry = entries[index]
+        flags[index] = _is_current(entry) if are_points else Plan(entry.owner).is_active != 0
+
+
 @inline
 def _first_unseen(entries: Entries, seen: int) -> int:
     position = len(entries)
-    while position > 0 and entries[position - 1].serial >= seen:
+    while position > 0 and entries[position - 1].serial > seen:
         position -= 1
     return position
 
 
 @kernel
-def refresh_lower(
-    store: Tables,
-    scope: int,
-    beliefs: Entries,
-    vectors: Entries,
-    estimates: Estimates,
-    rows: Integers,
-    weights: Floats,
-) -> float:
-    total = 0.0
-    for position in range(len(rows)):
-        estimate = estimates[rows[position]]
-        belief = beliefs[estimate.belief]
+def raise_lower(
+    store: Tables, scope: int, beliefs: Entries, vectors: Entries, address: int, count: int
+) -> None:
+    for position in range(count):
+        estimate = _beliefs_at(address)[position]
+        belief = beliefs[estimate.number]
         for index in range(_first_unseen(vectors, estimate.vectors_seen), len(vectors)):
             vector = vectors[index]
             if _may_lie_within(belief, vector):
                 value = _expectation(store, _diagram_of(store, belief), vector.node, scope)
                 if value >= estimate.lower:
-                    estimate.lower, estimate.vector = value, vector.serial
-            estimate.vectors_seen = vector.serial + 1
-        total += weights[position] * estimate.lower
-    return total
+                    estimate.lower, estimate.plan = value, vector.owner
+            estimate.vectors_seen = vector.serial
 
 
 @kernel
-def refresh_upper(
+def cut_upper(
     store: Tables,
     scope: int,
     beliefs: Entries,
     points: Entries,
     action_bounds: Integers,
     corners: int,
-    estimates: Estimates,
-    rows: Integers,
-    weights: Floats,
-) -> float:
+    address: int,
+    count: int,
+) -> None:
     """Sawtooth: a belief that contains a share of a point gains that share of the point's gain."""
-    total = 0.0
-    for position in range(len(rows)):
-        estimate = estimates[rows[position]]
-        belief = beliefs[estimate.belief]
-        if belief.value == LUMP:  # Only what is linear bounds the mean of several beliefs' values.
-            if np.isnan(estimate.corner):
-                estimate.corner = _expectation(store, belief.node, corners, scope)
-                estimate.upper = min(estimate.upper, estimate.corner)
-            total += weights[position] * estimate.upper
-            continue
-        if np.isnan(estimate.corner):
-            best = -np.inf
-            for bound in action_bounds:
-                best = max(best, _expectation(store, _diagram_of(store, belief), bound, scope))
+    for position in range(count):
+        estimate = _beliefs_at(address)[position]
+        belief = beliefs[estimate.number]
+        if estimate.version != estimate.group.version:
+            estimate.corner = _expectation(store, _diagram_of(store, belief), corners, scope)
+            # Only what is linear bounds the mean of several beliefs' values.
+            best = estimate.corner if estimate.is_lump else -np.inf
+            for bound in action_bounds[: 0 if estimate.is_lump else len(action_bounds)]:
+                best = max(best, _expectation(store, belief.node, bound, scope))
             if best < estimate.upper:
-                estimate.upper, estimate.point = best, -1
-            estimate.corner = _expectation(store, belief.node, corners, scope)
+                estimate.upper, estimate.point = best, 0
+            estimate.version = estimate.group.version
+        first = len(points) if estimate.is_lump else _first_unseen(points, estimate.points_seen)
         # The newest points tend to be the lowest, and a low bound rejects the others sooner.
-        for index in range(len(points) - 1, _first_unseen(points, estimate.points_seen) - 1, -1):
+        for index in range(len(points) - 1, first - 1, -1):
             point = points[index]
             if point.serial == estimate.point or not _may_lie_within(point, belief):
+                continue
+            if not _is_current(point):
                 continue
             begin_operation(store)
             if np.isnan(point.gain):
@@ -206,8 +249,5 @@ def refresh_upper(
                 needed = max(to_beat / point.gain, 1e-300)
                 share = least(store, DIVIDE, _diagram_of(store, belief), point.node, needed)
                 if share > needed:
-                    estimate.upper, estimate.point = estimate.corner - share * point.gain, -1
-        if len(points):
-            estimate.points_seen = max(estimate.points_seen, points[-1].serial + 1)
-        total += weights[position] * estimate.upper
-    return total
+                    estimate.upper, estimate.point = estimate.corner - share * point.gain, 0
+        estimate.points_seen = estimate.group.last_point

@@ -17,7 +17,7 @@ NO_BLOCK = -1
 
 
 class ListedBlocks:
-    """Implements `vectors.Blocks`. The blocks that a step can lead to are disjoint. A first belief
+    """Implements `blocks.Blocks`. The blocks that a step can lead to are disjoint. A first belief
     may span several of them, and its support is then one more block, that no step leads to."""
 
     def __init__(self, labels: Integers, first_supports: Sequence[Integers]) -> None:
@@ -41,10 +41,9 @@ class ListedBlocks:
             else:
                 self.first_blocks.append(len(sizes) + len(spanning))
                 spanning.append(support)
-        sizes = np.array([*sizes.tolist(), *map(len, spanning)], np.int64)
+        self.sizes = np.array([*sizes.tolist(), *map(len, spanning)], np.int64)
         self.states = np.concatenate([states, *spanning])
-        self.starts = np.append(0, sizes.cumsum())
-        self.count, self.largest = len(sizes), int(sizes.max())
+        self.starts = np.append(0, self.sizes.cumsum())
 
     def members(self, block: int) -> Integers:
         return self.states[self.starts[block] : self.starts[block + 1]]

@@ -13,15 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.add.kernels.structs import address_of, view
 from ddplan.model.arrays.beliefs.chain import BATCH, Chain
 from ddplan.model.arrays.beliefs.factors import Axis, size
-from ddplan.model.arrays.beliefs.kernels.beliefs import ROW
-from ddplan.model.arrays.beliefs.kernels.lanes import address_of
+from ddplan.model.arrays.beliefs.kernels.table import (
+    NO_SIGHT,
+    ROW,
+    ListedBelief,
+    Table,
+)
 from ddplan.model.arrays.beliefs.passages import Passage, Passages
-from ddplan.model.arrays.beliefs.table import BeliefTable
+from ddplan.model.arrays.beliefs.step import chances_of, followed_vectors
 from ddplan.model.arrays.beliefs.variable_blocks import VariableBlocks
-from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector
 from ddplan.model.arrays.operator import reserve
+from ddplan.model.belief_graph.records import Edge
 from ddplan.model.model import Model
 
 _BYTES_OF_CHAINS = 1 << 28
@@ -50,9 +55,16 @@ class FactoredStep:
         self._sizes = functools.cache(lambda block: size(blocks.free(block)))
         self._weights: list[Floats] = []
 
-    def spread(self, beliefs: BeliefTable, belief: int, action: int, width: int) -> NDArray[Any]:
-        block = beliefs.block(belief)
-        chances, ways = beliefs.chances(belief, self._sizes(block)), self._ways(block, action)
+    def serve(self, table: Table) -> None:
+        self._table = table
+        table.spread, table.regress = self._spread, self._regress
+
+    def _spread(self, belief: ListedBelief, action: int, width: int) -> int:
+        self._table.rows = rows = self._rows_after(*chances_of(belief), action, width)
+        return len(rows)
+
+    def _rows_after(self, block: int, chances: Floats, action: int, width: int) -> NDArray[Any]:
+        ways = self._ways(block, action)
         if sum(size(passage.sights) for passage, _ in ways) <= width:
             return self._rows(
                 [(way.passage, self._run(way, "joint", chances), False) for way in ways]
@@ -67,20 +79,15 @@ class FactoredStep:
                 lumps.append((way.passage, np.maximum(rest, 0, out=rest), True))
         return self._rows(listed + lumps)
 
-    def regress(
-        self,
-        beliefs: BeliefTable,
-        belief: int,
-        action: int,
-        options: Sequence[ArrayVector],
-        floor: float,
-    ) -> Floats:
-        block = beliefs.block(belief)
-        chances, total = beliefs.chances(belief, self._sizes(block)), np.zeros(self._sizes(block))
-        for way in self._ways(block, action):
+    def _regress(self, edge: Edge, address: int) -> None:
+        """Each sight, even one in a lump, gets the best of all the followed vectors."""
+        block, chances = chances_of(ListedBelief(edge.source))
+        options, floor = followed_vectors(self._table)
+        total = view(address, np.float64, len(chances))
+        total[:] = 0
+        for way in self._ways(block, edge.action):
             to, sight_count = way.passage.block, size(way.passage.sights)
-            own = [f.part(to) for f in options if not isinstance(f, BlockVector) or f.block == to]
-            vectors = np.array(own or [np.full(self._sizes(to), floor)])
+            vectors = np.array(options.get(to) or [np.full(self._sizes(to), floor)])
             best = np.zeros(sight_count, np.int64)
             if len(vectors) > 1:
                 parts = self._batches(way, "scores", len(vectors))
@@ -90,7 +97,6 @@ class FactoredStep:
             for part in self._batches(way, "regress", len(used)):
                 follows = (best == used[part, None]).astype(np.float64)
                 total += self._run(way, "regress", follows, vectors[used[part]])
-        return total
 
     def inform(self, bounds: Sequence[Floats]) -> list[Floats]:
         stacked, futures = np.array(bounds), [np.zeros(len(bounds[0])) for _ in bounds]
@@ -187,7 +193,7 @@ class FactoredStep:
         for (passage, _, is_lump), weights in zip(parts, self._weights, strict=True):
             length, first = self._sizes(passage.block), address_of(weights)
             addresses = range(first, first + weights.nbytes, 8 * length)
-            rows += [(address, length, passage.block, is_lump) for address in addresses]
+            rows += [(address, length, passage.block, is_lump, NO_SIGHT) for address in addresses]
         return np.array(rows, ROW)
 
 

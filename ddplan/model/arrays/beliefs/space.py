@@ -6,86 +6,124 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ddplan.add.kernels.jit import Floats
-from ddplan.model.arrays.beliefs.bounds import ArrayPoints, ArrayVectors
+from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.add.kernels.structs import address_of, view
 from ddplan.model.arrays.beliefs.export import Listed
-from ddplan.model.arrays.beliefs.kernels import beliefs as kernels
+from ddplan.model.arrays.beliefs.kernels import beliefs, points, vectors
+from ddplan.model.arrays.beliefs.kernels.lanes import DOUBLE_LANES
+from ddplan.model.arrays.beliefs.kernels.table import (
+    BATCH,
+    BLIND,
+    ListedBelief,
+    Shelf,
+    Stage,
+    Table,
+)
 from ddplan.model.arrays.beliefs.start import Start
 from ddplan.model.arrays.beliefs.step import JointStep
-from ddplan.model.arrays.beliefs.table import BeliefTable
-from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector, WholeVector
 from ddplan.model.arrays.dynamics import ArrayDynamics
 from ddplan.model.arrays.operator import Operator
-from ddplan.model.belief_space import Branches
+from ddplan.model.belief_graph.pool import new_pool
+from ddplan.model.belief_graph.records import Edge, Plan, code_of, steps_of
+from ddplan.model.belief_graph.space import GraphKeeper, Initial
 from ddplan.model.model import Model
 
+_RING_WORDS = 1 << 22
 
-class ArrayBeliefSpace(ArrayDynamics):
-    """Implements `belief_space.BeliefSpace`."""
+
+class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
+    """Implements `space.BeliefSpace`."""
+
+    graph: Table
 
     def __init__(self, model: Model, operator: Operator, step: JointStep, start: Start) -> None:
-        super().__init__(model, operator)
-        self.blocks = step.blocks
-        self._step, self._first = step, start  # The table has the addresses of its weights.
-        first = start.rows(step.blocks)
-        self._beliefs = BeliefTable(model.manager, step.blocks.largest, first, step.spread)
-        self._members = functools.cache(step.blocks.members)
-        self._rewards: dict[int, WholeVector] = {}
+        ArrayDynamics.__init__(self, model, operator)
+        GraphKeeper.__init__(self, model, table := Table())
+        self.blocks, self._step, self._first = step.blocks, step, start
+        self._stages: dict[int, Stage] = {}
+        self._shelves: dict[int, tuple[int | None, Integers, float]] = {}
+        self._members: dict[int, Integers] = {}
+        self._rewards: dict[int, Floats] = {}
+        self._held: dict[object, object] = {}
+        """What the kernels have the addresses of."""
+        self._blind: list[tuple[Floats, float]] = []
+
         values = (*model.value_range(model.horizon), *model.value_range(model.horizon and 0))
-        self._scale = 1 / max(*map(abs, values), sys.float_info.min)
+        table.scale = 1 / max(*map(abs, values), sys.float_info.min)
+        table.sizes, largest = step.blocks.sizes, int(step.blocks.sizes.max())
+        table.rewards = np.zeros(len(table.sizes) * len(model.actions), np.int64)
+        table.every_position = np.arange(largest, dtype=np.int32)
+        table.weights = np.empty(BATCH * (largest + 1), np.float32)
+        table.places = np.empty(largest + 1, np.int32)
+        table.at_belief = np.empty(len(model.actions) + DOUBLE_LANES)
+        table.vector_pool, table.candidate = new_pool(), ListedBelief()
+        table.least_ring_words = _RING_WORDS
+        for kernel in (
+            *(beliefs.expand, vectors.raise_lower, vectors.back_up, vectors.dominates),
+            *(vectors.drop_vectors, vectors.forget, points.renew, points.bound_actions),
+            *(points.cut_upper, points.add_point, points.drop_points),
+        ):
+            setattr(table, kernel.__name__, functools.partial(kernel, table))
+        table.open_stage, table.fill_stage = self._open_stage, self._fill_stage
+        table.find_members, table.find_rewards = self._find_members, self._find_rewards
+        step.serve(table)
 
-    @property
-    def work(self) -> int:
-        """Each trial must be charged its own, however short, or that kind would never give way."""
-        return self.manager.work + self._beliefs.unreported_work
-
-    def start(self) -> Branches:
-        return self._beliefs.start()
-
-    def successors(self, belief: int, action: int, width: int) -> Branches:
-        return self._beliefs.successors(belief, action, width)
-
-    def expected_reward(self, belief: int, action: int) -> float:
-        rewards = self._reward(action).address(self._beliefs.block(belief))
-        return self._beliefs.run(kernels.expectation, belief, rewards)
-
-    def vector(self, f: Floats) -> WholeVector:
-        return WholeVector(self.blocks, f)
-
-    def vector_backup(
-        self, belief: int, action: int, followed: Sequence[ArrayVector], floors: tuple[float, float]
-    ) -> BlockVector:
-        """Each observation, even one in a lump, gets the best of all the followed vectors."""
-        block, options = self._beliefs.block(belief), list(dict.fromkeys(followed))
-        values = self._step.regress(self._beliefs, belief, action, options, floors[1])
-        values *= self.discount
-        values += self._reward(action).part(block)
-        return BlockVector(block, values)
-
-    def dominates(self, f: ArrayVector, g: ArrayVector) -> bool:
-        if isinstance(f, BlockVector) and isinstance(g, BlockVector) and f.block == g.block:
-            return not (f.values < g.values).any()
-        return False
+    def start(self, initial: Initial[Floats]) -> Edge:
+        self._initial = initial
+        self.graph.rows = rows = self._first.rows(self.blocks)
+        stage = self._open_stage(code_of(self.model.horizon))
+        return Edge(beliefs.first_edge(self.graph, stage, len(rows)))
 
     def informed_backup(self, bounds: Sequence[Floats]) -> tuple[Floats, ...]:
         futures = enumerate(self._step.inform(bounds))
-        return tuple(self._reward(a).values + self.discount * future for a, future in futures)
+        return tuple(self._reward(a) + self.discount * future for a, future in futures)
 
     def informed_work(self, backup_work: float) -> float:
         return self._step.informed_work()
 
-    def export(self, f: ArrayVector | Floats, rest: float) -> Listed:
-        members = self._members(f.block) if isinstance(f, BlockVector) else None
-        values = f if isinstance(f, np.ndarray) else f.values
-        return Listed(self._first.numbering, members, values, rest)
+    def export(self, f: Floats, rest: float) -> Listed:
+        return Listed(self._first.numbering, None, f, rest)
 
-    def vector_set(self) -> ArrayVectors:
-        return ArrayVectors(self._beliefs, self.blocks, self._scale)
+    def export_plan(self, plan: Plan) -> tuple[int | None, Listed]:
+        if plan.group not in self._shelves:
+            shelf = Shelf(plan.group)
+            floor = Stage(shelf.stage).floor
+            self._shelves[plan.group] = steps_of(shelf.steps), self._members[shelf.block], floor
+        steps, members, floor = self._shelves[plan.group]
+        if plan.blind:  # It rests on its own values in other blocks.
+            values, offset = self._blind[plan.blind - 1]
+            return steps, self.export(values + offset, floor)
+        values = view(plan.values, np.float64, plan.size, self.graph.vector_pool)
+        return steps, Listed(self._first.numbering, members, values, floor)
 
-    def point_set(self) -> ArrayPoints:
-        return ArrayPoints(self._beliefs, self.blocks, self._scale)
+    def _open_stage(self, steps: int) -> Stage:
+        stage = self._stages[steps] = Stage()
+        stage.steps, stage.floor = steps, self.model.value_range(steps_of(steps))[0]
+        stage.shelves = np.zeros(len(self.blocks.sizes), np.int64)
+        return stage
 
-    def _reward(self, action: int) -> WholeVector:
+    def _fill_stage(self, seen: Stage) -> None:
+        stage, steps = self._stages[seen.steps], steps_of(seen.steps)
+        self._held[stage] = None
+        bounds = self._held[stage] = self._initial.action_bounds(steps)
+        stage.bounds, stage.bound_count = np.array([*map(address_of, bounds)]), len(bounds)
+        blind = []
+        for action, (values, offset) in self._initial.blind_bounds(steps).items():
+            self._blind.append((values, offset))
+            blind.append((action, address_of(values), offset, len(self._blind)))
+        stage.blind, stage.blind_count = np.array(blind, BLIND), len(blind)
+        stage.version = self.graph.version
+
+    def _find_members(self, block: int) -> int:
+        if block not in self._members:
+            self._members[block] = np.ascontiguousarray(self.blocks.members(block))
+        return address_of(self._members[block])
+
+    def _find_rewards(self, block: int, action: int) -> int:
+        rewards = self._held[block, action] = self._reward(action)[self._members[block]]
+        return address_of(rewards)
+
+    def _reward(self, action: int) -> Floats:
         if action not in self._rewards:
-            self._rewards[action] = self.vector(self.action_values(self.constant(0), action))
+            self._rewards[action] = self.action_values(self.constant(0), action)
         return self._rewards[action]

@@ -1,19 +1,16 @@
 """The step as compressed rows, for models whose states have few successors and observations."""
 
+import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ddplan.add import Manager
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.add.kernels.structs import address_of
 from ddplan.model.arrays.beliefs.closure import ListedBlocks, closed_labels, renumbered
 from ddplan.model.arrays.beliefs.kernels import sparse as kernels
-from ddplan.model.arrays.beliefs.kernels.beliefs import ROW
-from ddplan.model.arrays.beliefs.kernels.lanes import address_of
-from ddplan.model.arrays.beliefs.table import BeliefTable
-from ddplan.model.arrays.beliefs.vectors import ArrayVector, BlockVector
+from ddplan.model.arrays.beliefs.kernels.table import ROW, Table
 from ddplan.model.arrays.operator import reserve
 from ddplan.model.arrays.rows import Rows
 
@@ -52,42 +49,22 @@ class SparseStep:
 
         labels = closed_labels(manager, joint, first_supports) if finds_blocks else shown
         self.blocks = blocks = ListedBlocks(labels, first_supports)
-        joint.places, joint.members, joint.block_starts = (
-            blocks.places,
-            blocks.states,
-            blocks.starts,
-        )
-        joint.by_block = np.zeros(blocks.count, np.int64)
-        self._sizes = np.diff(blocks.starts).tolist()
+        joint.places, joint.by_block = blocks.places, np.zeros(len(blocks.sizes), np.int64)
 
-    def spread(self, beliefs: BeliefTable, belief: int, action: int, width: int) -> NDArray[Any]:
-        rows = self._spread(beliefs, belief, action)
-        if len(rows) <= width:
-            return rows
+    def serve(self, table: Table) -> None:
+        joint = self._joint
+        joint.table, joint.narrow = table, self._narrow
+        table.spread = functools.partial(kernels.spread, joint)
+        table.regress = functools.partial(kernels.regress, joint)
+
+    def _narrow(self, width: int) -> int:
+        rows = self._joint.rows[: self._joint.met_count]
         masses, is_listed = np.empty(len(rows)), np.zeros(len(rows), bool)
         kernels.weigh_rows(rows, masses)
         is_listed[masses.argpartition(-width)[-width:]] = True
         rows = rows[: kernels.lump_rows(self._joint, rows, is_listed)]
-        return rows[np.argsort(rows["is_lump"], kind="stable")]
-
-    def regress(
-        self,
-        beliefs: BeliefTable,
-        belief: int,
-        action: int,
-        options: Sequence[ArrayVector],
-        floor: float,
-    ) -> Floats:
-        rows, block = self._spread(beliefs, belief, action), beliefs.block(belief)
-        listed = [
-            (to, f.address(to))
-            for f in options
-            for to in ([f.block] if isinstance(f, BlockVector) else set(rows["block"].tolist()))
-        ]
-        values = np.empty(self._sizes[block])
-        operands = block, action, np.array(listed, kernels.OPTION), floor, values
-        beliefs.run(kernels.regress, self._joint, *operands)
-        return values
+        rows[:] = rows[np.argsort(rows["is_lump"], kind="stable")]
+        return len(rows)
 
     def inform(self, bounds: Sequence[Floats]) -> list[Floats]:
         joint, work = self._joint, self.informed_work()
@@ -106,14 +83,3 @@ class SparseStep:
         return float(
             len(joint.targets) * (_WORK_OF_AN_ENTRY + _WORK_OF_A_BOUND * joint.action_count)
         )
-
-    def _spread(self, beliefs: BeliefTable, belief: int, action: int) -> NDArray[Any]:
-        joint = self._joint
-        while True:
-            try:
-                return joint.rows[: beliefs.run(kernels.spread, joint, belief, action)]
-            except kernels.CellsFullError:
-                count = 2 * (joint.cell_count + self.blocks.largest)
-                reserve(8 * count)
-                self._cells = np.empty(count)
-                joint.cells, joint.cell_count = address_of(self._cells), count

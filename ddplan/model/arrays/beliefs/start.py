@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ddplan import add
 from ddplan.add.kernels.jit import Integers
+from ddplan.add.kernels.structs import address_of
+from ddplan.model.arrays.beliefs.blocks import Blocks
 from ddplan.model.arrays.beliefs.closure import renumbered
 from ddplan.model.arrays.beliefs.export import Numbering
-from ddplan.model.arrays.beliefs.kernels.beliefs import ROW
-from ddplan.model.arrays.beliefs.kernels.lanes import address_of
-from ddplan.model.arrays.beliefs.vectors import Blocks
+from ddplan.model.arrays.beliefs.kernels.table import NO_SIGHT, ROW
 from ddplan.model.arrays.states import StateList
 from ddplan.model.model import Model
 
@@ -42,5 +42,5 @@ class Start:
             members = blocks.members(block)
             self._weights.append(weights := np.zeros(len(members)))
             weights[members.searchsorted(support)] = self._chances[support]
-            rows.append((address_of(weights), len(members), block, False))
+            rows.append((address_of(weights), len(members), block, False, NO_SIGHT))
         return np.array(rows, ROW)

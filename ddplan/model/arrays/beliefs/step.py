@@ -1,37 +1,44 @@
 """What the belief space asks of a way to apply P(next state, observation | state, action)."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
-from numpy.typing import NDArray
+import numpy as np
 
 from ddplan.add.kernels.jit import Floats
-from ddplan.model.arrays.beliefs.table import BeliefTable
-from ddplan.model.arrays.beliefs.vectors import ArrayVector, Blocks
+from ddplan.add.kernels.structs import view
+from ddplan.model.arrays.beliefs.blocks import Blocks
+from ddplan.model.arrays.beliefs.kernels.table import ListedBelief, Shelf, Stage, Table
+from ddplan.model.belief_graph.records import Plan
 
 
 class JointStep(Protocol):
-    """An expansion is an array of `ROW`s, whose weights last until the next call."""
-
     @property
     def blocks(self) -> Blocks: ...
 
-    def spread(self, beliefs: BeliefTable, belief: int, action: int, width: int) -> NDArray[Any]:
-        """A row for each of the `width` likeliest sights after a kept belief; then the rest, summed
-        block by block. The same arguments give the same rows."""
-
-    def regress(
-        self,
-        beliefs: BeliefTable,
-        belief: int,
-        action: int,
-        options: Sequence[ArrayVector],
-        floor: float,
-    ) -> Floats:
-        """From each state of the belief's block, the expected value of following the option that is
-        best at the belief for each sight; `floor` where none applies."""
+    def serve(self, table: Table) -> None:
+        """Give it its `spread` and its `regress`."""
 
     def inform(self, bounds: Sequence[Floats]) -> list[Floats]:
         """For each action, by state, Σ over sights of the greatest expectation of any bound."""
 
     def informed_work(self) -> float: ...
+
+
+def chances_of(belief: ListedBelief) -> tuple[int, Floats]:
+    """A kept belief's block, and its probability of each state there, not to be changed."""
+    shelf, listed = Shelf(belief.group), view(belief.chances, np.float64, belief.count)
+    if belief.count == shelf.size:
+        return shelf.block, listed
+    chances = np.zeros(shelf.size)
+    chances[view(belief.positions, np.int32, belief.count)] = listed
+    return shelf.block, chances
+
+
+def followed_vectors(table: Table) -> tuple[dict[int, list[Floats]], float]:
+    """By block; and what any policy earns at their stage."""
+    found: dict[int, list[Floats]] = {}
+    for plan in map(Plan, table.followed.tolist()):
+        shelf = Shelf(plan.group)
+        found.setdefault(shelf.block, []).append(view(plan.values, np.float64, plan.size))
+    return found, Stage(shelf.stage).floor

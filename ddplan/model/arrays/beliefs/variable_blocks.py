@@ -15,7 +15,7 @@ Codes = Mapping[Variable, int]
 
 
 class VariableBlocks:
-    """Implements `vectors.Blocks`: one for each assignment of the known variables. If fewer are
+    """Implements `blocks.Blocks`: one for each assignment of the known variables. If fewer are
     known at the start, there is one more for each assignment of those."""
 
     def __init__(self, states: StateList, known: Known) -> None:
@@ -27,6 +27,12 @@ class VariableBlocks:
         self.count = self._first_offset + size(self._at_start)
         self.largest = states.count // size(self._at_start)
         self.first_blocks: list[int] = []
+
+    @functools.cached_property
+    def sizes(self) -> Integers:
+        sizes = np.full(self.count, self.largest)
+        sizes[: self.disjoint_count] = size(self._variables) // self.disjoint_count
+        return sizes
 
     def place_first(self, supports: Sequence[Integers]) -> None:
         states = (_codes(int(support[0]), self._variables) for support in supports)

@@ -1,97 +1,51 @@
-"""Numbering beliefs, and holding their probabilities.
+"""Holding beliefs, each once.
 
-A belief lies in one block of states, and lists its non-zero probabilities by position in the block.
-One that fills its block is dense: it shares the list of all positions. Probabilities are written to
-a ring, so that the oldest are overwritten, unless they have been moved out to be kept.
+Most are successors that a backup looks at once. So their probabilities are written to a ring, where
+the oldest are overwritten, and computed again if they are wanted. A *kept* belief has been moved out.
 
 A *signature* is a pair of words with a bit for each group of positions that the support meets:
 grouped by their low bits in one, and by their high bits in the other. One support can lie inside
 another only if its signature does.
 """
 
+from typing import Any
+
 import numpy as np
 
-from ddplan.add.kernels.jit import inline, kernel
+from ddplan.add.kernels.jit import inline, kernel, routine
 from ddplan.add.kernels.nodes import RESOLUTION
-from ddplan.add.kernels.structs import Struct, array, integer, setting
+from ddplan.add.kernels.structs import size_of, word
 from ddplan.model.arrays.beliefs.kernels.lanes import doubles_at, indices_at, reordering_sums
-
-BELIEF = np.dtype(
-    [
-        ("chances", "i8"),  # An address, like `positions`.
-        ("positions", "i8"),
-        ("written_at", "i8"),  # In words since the ring began; or KEPT.
-        ("low_signature", "i8"),
-        ("high_signature", "i8"),
-        ("key", "i4"),  # A hash that rounding noise seldom changes.
-        ("count", "i4"),
-        ("block", "i4"),
-        ("is_lump", "i4"),
-        ("parent", "i4"),  # With `action` and `width`, the expansion that first made it,
-        ("action", "i4"),
-        ("width", "i4"),
-        ("row", "i4"),  # and its row there.
-    ]
+from ddplan.model.arrays.beliefs.kernels.table import (
+    NO_SIGHT,
+    ListedBelief,
+    Shelf,
+    Stage,
+    Table,
+    beliefs_at,
 )
-ROW = np.dtype([("weights", "i8"), ("size", "i8"), ("block", "i8"), ("is_lump", "i8")])
-"""One branch of an expansion: the address of P(branch, next state) for each state of a block."""
+from ddplan.model.belief_graph.pool import allocate, release, zeroed
+from ddplan.model.belief_graph.records import FOR_EVER, Edge, new_edge, new_estimate
+
 KEPT = 2**62
-NO_PARENT = -1
-CYCLES_PER_WORK = 80
+_EXPANSIONS_IN_RING = 4
 _KEY_SHIFT = 32
 _MIX = -0x61C8864680B583EB
 
 
-class DroppedError(Exception):
-    """The caller must compute the belief `table.missing` again, and repeat the call."""
-
-
-class Table(Struct):
-    beliefs = array(BELIEF)
-    count = integer()
-    slots = array(np.int32)  # Open-addressed by key: a belief's number plus 1, or 0.
-    slot_count = setting()
-
-    ring = setting()  # An address, like `every_position`.
-    ring_words = setting()
-    head = integer()
-    oldest = integer()  # What was written before this is gone.
-    every_position = setting()
-
-    rows = array(ROW)  # An expansion that is waiting to be filed,
-    numbers = array(np.int64)  # and what comes of it: distinct beliefs,
-    chances = array(np.float64)  # and their probabilities.
-    places = array(np.int32)  # By belief: where it was last put in `numbers`.
-
-    weights = array(np.float32)  # Scratch, by entry of one belief.
-    scores = array(np.float32)  # Scratch, by lane.
-    missing = integer()
-    cycles = integer()  # Roughly, since they were last collected.
-
-
-@inline
-def held(table: Table, number: int) -> np.record:
-    belief = table.beliefs[number]
-    if belief.written_at < table.oldest:
-        table.missing = number
-        raise DroppedError
-    return belief
-
-
 @reordering_sums
-def dot(first: int, second: int, count: int) -> float:
-    """Of the two float64 arrays at these addresses."""
-    f, g, total = doubles_at(first), doubles_at(second), 0.0
+def dot(first: Any, second: Any, count: int) -> float:
+    total = 0.0
     for index in range(count):
-        total += f[index] * g[index]
+        total += doubles_at(first)[index] * doubles_at(second)[index]
     return total
 
 
 @reordering_sums
-def _sparse_dot(chances: int, positions: int, values: int, count: int) -> float:
+def _sparse_dot(chances: Any, positions: Any, values: int, count: int) -> float:
     total = 0.0
     for entry in range(count):
-        total += doubles_at(chances)[entry] * doubles_at(values)[indices_at(positions)[entry]]
+        total += chances[entry] * doubles_at(values)[positions[entry]]
     return total
 
 
@@ -103,31 +57,67 @@ def mass(weights: int, count: int) -> float:
     return total
 
 
-@kernel
-def expectation(table: Table, number: int, values: int) -> float:
-    """`values` is the address of a number for each state of the belief's block."""
-    belief = held(table, number)
-    table.cycles += belief.count
-    if belief.positions == table.every_position:
+@routine
+def expectation(table: Table, belief: ListedBelief, values: int) -> float:
+    """The belief is held. `values` is the address of a number for each state of its block."""
+    table.cycles += 30 + belief.count
+    if belief.count == belief.group.size:
         return dot(belief.chances, values, belief.count)
     return _sparse_dot(belief.chances, belief.positions, values, belief.count)
 
 
+@routine
+def shelf_of(table: Table, stage: Stage, block: int) -> Shelf:
+    if not stage.shelves[block]:
+        shelf = Shelf(zeroed(table.pool, size_of(Shelf)))
+        shelf.stage, shelf.steps, shelf.block = stage, stage.steps, block
+        shelf.size, shelf.members = table.sizes[block], table.find_members(block)
+        stage.shelves[block] = shelf
+    return stage.shelves[block]
+
+
 @inline
-def _write(table: Table, row: np.record, belief: np.record) -> float:
+def stage_after(table: Table, stage: Stage) -> Stage:
+    if not stage.after:
+        stage.after = stage if stage.steps == FOR_EVER else table.open_stage(stage.steps - 1)
+    return stage.after
+
+
+@inline
+def rewards_of(table: Table, block: int, action: int) -> int:
+    place = block * table.action_count + action
+    if not table.rewards[place]:
+        table.rewards[place] = table.find_rewards(block, action)
+    return int(table.rewards[place])
+
+
+@inline
+def _words(belief: ListedBelief) -> int:
+    count = np.int64(belief.count)
+    return int(count if count == belief.group.size else count + (count + 1) // 2)
+
+
+@inline
+def _place_at(table: Table, belief: ListedBelief, address: int) -> None:
+    is_dense = belief.count == belief.group.size
+    belief.chances = address
+    belief.positions = word(table.every_position) if is_dense else address + 8 * belief.count
+
+
+@routine
+def _write(table: Table, row: np.record, belief: ListedBelief) -> float:
     """Normalise a row into the ring, at its head, without yet moving that. Returns the sum."""
     weights, size, count = doubles_at(row.weights), row.size, 0
     for position in range(size):
         count += weights[position] > 0
-    words = _words(count, size)
-    if table.head % table.ring_words + words > table.ring_words:
-        table.head += -table.head % table.ring_words
+    belief.count = count
+    words, place = _words(belief), table.head % table.ring_words
+    if place + words > table.ring_words:
+        table.head, place = table.head + table.ring_words - place, 0
     table.oldest = max(table.oldest, table.head + words - table.ring_words)
-    belief.written_at, belief.count = table.head, count
-    belief.chances = table.ring + 8 * (table.head % table.ring_words)
-    belief.positions = table.every_position if count == size else belief.chances + 8 * count
-    chances, positions = doubles_at(belief.chances), indices_at(belief.positions)
-    total = mass(row.weights, size)
+    belief.written_at = table.head
+    _place_at(table, belief, table.ring + 8 * place)
+    chances, positions, total = belief.chances, belief.positions, mass(row.weights, size)
     if count == size:
         for position in range(size):
             chances[position] = weights[position] / total
@@ -144,17 +134,11 @@ def _write(table: Table, row: np.record, belief: np.record) -> float:
 
 
 @inline
-def _words(count: int, size: int) -> int:
-    return count if count == size else count + (count + 1) // 2
-
-
-@inline
-def _sign(belief: np.record, size: int) -> None:
-    chances, positions = doubles_at(belief.chances), indices_at(belief.positions)
-    shift = 0
-    while size > 64 << shift:
+def _sign(belief: ListedBelief) -> None:
+    chances, positions, shift = belief.chances, belief.positions, 0
+    while belief.group.size > 64 << shift:
         shift += 1
-    key, low, high = np.int64(belief.block), 0, 0
+    key, low, high = word(belief.group) * _MIX, 0, 0
     for entry in range(belief.count):
         position = np.int64(positions[entry])
         bits = np.float64(chances[entry]).view(np.int64)
@@ -167,82 +151,152 @@ def _sign(belief: np.record, size: int) -> None:
 
 
 @inline
-def _is_same(table: Table, new: np.record, old: np.record) -> bool:
-    if new.key != old.key or new.block != old.block or new.count != old.count:
+def _is_same(table: Table, new: ListedBelief, old: ListedBelief) -> bool:
+    if new.key != old.key or new.group != old.group or new.count != old.count:
         return False
     if old.written_at < table.oldest:
         return False
-    differences = 0
+    ours, theirs, differences = new.chances, old.chances, 0
     for entry in range(new.count):
-        ours, theirs = doubles_at(new.chances)[entry], doubles_at(old.chances)[entry]
-        differences += abs(ours - theirs) > RESOLUTION * ours
-        differences += indices_at(new.positions)[entry] != indices_at(old.positions)[entry]
+        differences += abs(ours[entry] - theirs[entry]) > RESOLUTION * ours[entry]
+        differences += new.positions[entry] != old.positions[entry]
     return differences == 0
 
 
-@inline
-def _number(table: Table, new: int) -> int:
-    """The number of a held belief that equals this one; or else its own, now entered."""
-    belief = table.beliefs[new]
-    if belief.is_lump:  # It stands for several beliefs, so it is equal to no other.
-        return new
+@routine
+def _slot_for(table: Table, belief: ListedBelief) -> int:
+    """That of a held belief that equals this one, or else an empty one."""
     slot = belief.key & (table.slot_count - 1)
-    while table.slots[slot]:
-        if _is_same(table, belief, table.beliefs[table.slots[slot] - 1]):
-            return int(table.slots[slot] - 1)
+    while table.slots[slot] and not _is_same(table, belief, table.slots[slot]):
         slot = (slot + 1) & (table.slot_count - 1)
-    table.slots[slot] = new + 1
-    return new
+    return int(slot)
 
 
-@kernel
-def index_beliefs(table: Table) -> None:
-    """Fill slots that are all empty."""
-    for number in range(table.count):
-        if table.beliefs[number].written_at >= table.oldest:
-            _number(table, number)
-
-
-@kernel
-def file_rows(table: Table, rows: int, parent: int, action: int, width: int) -> int:
-    """Number the beliefs of an expansion. Returns how many of them are distinct."""
-    distinct = 0
+@routine
+def _make_room(table: Table, rows: int) -> None:
+    """For the beliefs of `table.rows`: in the ring, and in the slots."""
+    words = 0
     for index in range(rows):
-        row, belief = table.rows[index], table.beliefs[table.count]
-        chance = _write(table, row, belief)
+        words += _EXPANSIONS_IN_RING * (table.rows[index].size + 1)
+    if words > table.ring_words:
+        words = max(words, 2 * table.ring_words, table.least_ring_words)
+        table.ring, table.ring_words = allocate(table.pool, 8 * words), words
+        table.oldest = table.head
+    if 2 * (table.slots_used + rows) <= table.slot_count:
+        return
+    old, old_count, held, count = table.slots, table.slot_count, rows, 1024
+    for slot in range(old_count):
+        if old[slot] and old[slot].written_at >= table.oldest:
+            old[held - rows] = old[slot]
+            held += 1
+    while count < 4 * held:
+        count *= 2
+    table.slots, table.slot_count, table.slots_used = zeroed(table.pool, 8 * count), count, held
+    for slot in range(held - rows):
+        table.slots[_slot_for(table, old[slot])] = old[slot]
+    if old_count:
+        release(table.pool, old, 8 * old_count)
+
+
+@inline
+def _enter(table: Table, belief: ListedBelief, slot: int) -> None:
+    """Make lasting what has just been written."""
+    table.head += _words(belief)
+    if not table.slots[slot] and not belief.is_lump:
+        table.slots[slot] = belief
+        table.slots_used += 1
+
+
+@inline
+def _filed(table: Table, edge: Edge, row: int) -> ListedBelief:
+    """The belief that equals the candidate. A lump stands for several, so it equals no other."""
+    candidate, is_lump = table.candidate, table.rows[row].is_lump
+    _sign(candidate)
+    slot = _slot_for(table, candidate)
+    if table.slots[slot] and not is_lump:
+        return table.slots[slot]
+    belief = ListedBelief(new_estimate(table, candidate.group, size_of(ListedBelief)))
+    belief.origin, belief.row, belief.is_lump = edge, row, is_lump
+    belief.count, belief.key, belief.written_at = candidate.count, candidate.key, table.head
+    belief.low_signature, belief.high_signature = candidate.low_signature, candidate.high_signature
+    _place_at(table, belief, word(candidate.chances))
+    _enter(table, belief, slot)
+    return belief
+
+
+@routine
+def _file_rows(table: Table, stage: Stage, rows: int) -> Edge:
+    """The edge has `labels` if each of its branches is one sight."""
+    _make_room(table, rows)
+    edge, is_plain = new_edge(table, rows), table.rows[0].sight != NO_SIGHT
+    edge.labels = allocate(table.pool, 4 * rows) if is_plain else 0
+    for index in range(rows):
+        row = table.rows[index]
+        table.candidate.group = shelf_of(table, stage, row.block)
+        chance = _write(table, row, table.candidate)
         if not chance > 0:
             continue
-        belief.block, belief.is_lump, belief.row = row.block, row.is_lump, index
-        belief.parent, belief.action, belief.width = parent, action, width
-        _sign(belief, row.size)
-        number = _number(table, table.count)
-        if number == table.count:
-            table.count += 1
-            table.head += _words(belief.count, row.size)
-        place = table.places[number]
-        if place < distinct and table.numbers[place] == number:
-            table.chances[place] += chance
-        else:
-            table.places[number] = distinct
-            table.numbers[distinct], table.chances[distinct] = number, chance
-            distinct += 1
-    return distinct
+        belief, branch = _filed(table, edge, index), edge.count
+        if belief.origin != edge or belief.row != index:
+            branch = 0
+            while branch < edge.count and edge.beliefs[branch] != belief:
+                branch += 1
+        if branch < edge.count or row.sight == NO_SIGHT:
+            edge.labels = 0
+        elif edge.labels:
+            indices_at(edge.labels)[branch] = row.sight
+        edge.beliefs[branch] = belief
+        edge.chances[branch] += chance
+        edge.count = max(edge.count, branch + 1)
+        edge.lumps += row.is_lump
+    return edge
+
+
+@routine
+def _restore(table: Table, edge: Edge) -> None:
+    """Hold again the dropped beliefs that an edge made."""
+    _make_room(table, table.spread(edge.source, edge.action, edge.width))
+    dropped_by = table.oldest
+    for branch in range(edge.count):
+        belief = beliefs_at(edge.beliefs)[branch]
+        if belief.origin == edge and belief.written_at < dropped_by:
+            _write(table, table.rows[belief.row], belief)
+            _enter(table, belief, _slot_for(table, belief))
 
 
 @inline
-def _are_siblings(first: np.record, second: np.record) -> bool:
-    same_step = first.parent == second.parent and first.action == second.action
-    return bool(same_step and first.width == second.width)
+def held(table: Table, belief: ListedBelief) -> ListedBelief:
+    """It stays so until another is written."""
+    if belief.written_at < table.oldest:
+        _restore(table, belief.origin)
+    return belief
+
+
+@routine
+def keep(table: Table, belief: ListedBelief) -> None:
+    if held(table, belief).written_at != KEPT:
+        words = _words(belief)
+        place = allocate(table.pool, 8 * words)
+        for index in range(2 * words):
+            indices_at(place)[index] = indices_at(belief.chances)[index]
+        _place_at(table, belief, place)
+        belief.written_at = KEPT
 
 
 @kernel
-def restore(table: Table, number: int) -> None:
-    """Hold again a dropped belief and the later ones of its expansion, which is in `table.rows`."""
-    for sibling in range(number, table.count):
-        belief = table.beliefs[sibling]
-        if not _are_siblings(belief, table.beliefs[number]):
-            break
-        if belief.written_at < table.oldest:
-            row = table.rows[belief.row]
-            _write(table, row, belief)
-            table.head += _words(belief.count, row.size)
+def first_edge(table: Table, stage: Stage, rows: int) -> Edge:
+    edge = _file_rows(table, stage, rows)
+    for branch in range(edge.count):
+        keep(table, beliefs_at(edge.beliefs)[branch])
+    return edge
+
+
+@kernel
+def expand(table: Table, belief: ListedBelief, action: int, width: int) -> Edge:
+    keep(table, belief)
+    shelf = belief.group
+    reward = expectation(table, belief, rewards_of(table, shelf.block, action))
+    after = stage_after(table, shelf.stage)
+    edge = _file_rows(table, after, table.spread(belief, action, width))
+    edge.source, edge.action, edge.width, edge.reward = belief, action, width, reward
+    return edge

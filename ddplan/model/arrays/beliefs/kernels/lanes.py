@@ -1,12 +1,9 @@
-"""What numba lacks for these kernels: vector registers, and arrays that are known by address.
+"""What numba lacks for these kernels: vector registers.
 
 *Lanes* are the 64 bytes of one cache line, as 16 float32 or 8 float64 that are computed on at once.
 LLVM splits them over narrower registers on a machine that has no such instructions.
-
-An address does not keep its array alive: whoever stores one holds the array too.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,9 +12,8 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numpy.typing import NDArray
 
-from ddplan.add.kernels import structs
+from ddplan.add.kernels.structs import reader
 
 LINE_BYTES = 64
 SINGLE_LANES = 16
@@ -26,29 +22,7 @@ _Emit = Callable[[Any, Any, Any, Any], Any]
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-def address_of(array: NDArray[Any]) -> int:
-    return int(array.__array_interface__["data"][0])
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type[np.floating[Any]]) -> NDArray[Any]:
-    """An array that begins on a cache line."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.zeros(size + LINE_BYTES, np.uint8)
-    skipped = -address_of(room) % LINE_BYTES
-    return room[skipped : skipped + size].view(dtype).reshape(shape)
-
-
-def reader(dtype: Any) -> Callable[[int], Any]:
-    """A function for kernels, from an address to the unchecked array of `dtype` that is there."""
-    pointer = structs.array(dtype).type
-
-    def at(typing: Any, address: Any) -> tuple[Any, _Emit]:
-        return pointer(types.int64), lambda context, builder, signature, values: values[0]
-
-    return _intrinsic(at)
-
-
-doubles_at, singles_at, indices_at = reader(np.float64), reader(np.float32), reader(np.int32)
+doubles_at, indices_at = reader(np.float64), reader(np.int32)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

@@ -10,24 +10,20 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ddplan.add.kernels.jit import Floats, inline, kernel, records
-from ddplan.add.kernels.structs import Struct, array, integer, setting
-from ddplan.model.arrays.beliefs.kernels.beliefs import ROW, Table, dot, held, mass
+from ddplan.add.kernels.jit import Floats, inline, kernel, records, routine
+from ddplan.add.kernels.structs import Struct, array, callback, integer, link, setting
+from ddplan.model.arrays.beliefs.kernels.beliefs import dot, mass, shelf_of
 from ddplan.model.arrays.beliefs.kernels.lanes import doubles_at, indices_at
+from ddplan.model.arrays.beliefs.kernels.table import NO_SIGHT, ROW, ListedBelief, Shelf, Table
+from ddplan.model.belief_graph.pool import allocate
+from ddplan.model.belief_graph.records import Edge, Plan, follow
 
 Rows = Annotated[NDArray[Any], records(ROW)]
 Flags = Annotated[NDArray[np.bool_], numba.boolean[::1]]
-OPTION = np.dtype([("block", "i8"), ("values", "i8")])
-"""A vector that may be followed, by the address of its values in a block."""
-Options = Annotated[NDArray[Any], records(OPTION)]
 PLACE = np.dtype([("block", "i4"), ("position", "i4")])
 SET = np.dtype([("leader", "i4"), ("next", "i4"), ("is_reached", "i4"), ("is_waiting", "i4")])
 """A state in a union-find forest. `next` links the states of a set in a ring."""
 _EMPTY = 0
-
-
-class CellsFullError(Exception):
-    """The caller must give `Joint` more cells, and repeat the call."""
 
 
 class Joint(Struct):
@@ -40,16 +36,16 @@ class Joint(Struct):
     chances = array(np.float64)
 
     places = array(PLACE)  # By state.
-    members = array(np.int64)  # The states, block after block.
-    block_starts = array(np.int64)
+    table = link("Table")
 
     by_sight = array(np.int64)  # Scratch: all _EMPTY, except for the sights that are `met`.
     met = array(np.int32)
     met_count = integer()
     by_block = array(np.int64)  # Scratch: all _EMPTY between kernels.
     rows = array(ROW)  # The last expansion, in the order of `met`.
-    cells = setting()  # The address of its weights.
-    cell_count = setting()
+    cells = integer()  # The address of its weights.
+    cell_count = integer()
+    narrow = callback(int, returns=int)  # Lumps all but so many of the rows, and counts the rest.
 
 
 class Closure(Struct):
@@ -131,32 +127,49 @@ def close_sets(joint: Joint, closure: Closure, allowance: int) -> int:
     return read
 
 
-@kernel
-def spread(table: Table, joint: Joint, number: int, action: int) -> int:
-    """Fill `joint.rows` with a row for each sight that can follow, and return their count."""
-    belief = held(table, number)
+@inline
+def _open_row(joint: Joint, sight: int, block: int, used: int) -> int:
+    """Returns the cells now used. They move if there are too few."""
+    size, table = joint.table.sizes[block], joint.table
+    if used + size > joint.cell_count:
+        cells = allocate(table.pool, 16 * (used + size))
+        for index in range(used):
+            doubles_at(cells)[index] = doubles_at(joint.cells)[index]
+        for index in range(joint.met_count):
+            joint.rows[index].weights += cells - joint.cells
+            joint.by_sight[joint.met[index]] += cells - joint.cells
+        joint.cells, joint.cell_count = cells, 2 * (used + size)
+    row = joint.rows[joint.met_count]
+    row.weights, row.size, row.block = joint.cells + 8 * used, size, block
+    row.sight, row.is_lump = sight, False
+    for position in range(size):
+        doubles_at(row.weights)[position] = 0.0
+    _meet(joint, sight, row.weights)
+    return int(used + size)
+
+
+@routine
+def _spread(joint: Joint, belief: ListedBelief, action: int) -> None:
+    """Fill `joint.rows` with a row for each sight that can follow."""
     _forget_sights(joint)
-    first, used = joint.block_starts[belief.block], 0
+    members, used, read = belief.group.members, 0, 0
     for index in range(belief.count):
-        state = joint.members[first + indices_at(belief.positions)[index]]
-        row = joint.row_of[action * joint.state_count + state]
-        chance = doubles_at(belief.chances)[index]
+        row = joint.row_of[action * joint.state_count + members[belief.positions[index]]]
+        chance = belief.chances[index]
         for entry in range(joint.starts[row], joint.starts[row + 1]):
             sight, place = joint.sights[entry], joint.places[joint.targets[entry]]
             if joint.by_sight[sight] == _EMPTY:
-                size = joint.block_starts[place.block + 1] - joint.block_starts[place.block]
-                if used + size > joint.cell_count:
-                    raise CellsFullError
-                new = joint.rows[joint.met_count]
-                new.weights, new.size, new.block = joint.cells + 8 * used, size, place.block
-                new.is_lump = False
-                for position in range(size):
-                    doubles_at(new.weights)[position] = 0.0
-                _meet(joint, sight, new.weights)
-                used += size
+                used = _open_row(joint, sight, place.block, used)
             doubles_at(joint.by_sight[sight])[place.position] += chance * joint.chances[entry]
-        table.cycles += 8 + 5 * (joint.starts[row + 1] - joint.starts[row])
-    return int(joint.met_count)
+        read += joint.starts[row + 1] - joint.starts[row]
+    joint.table.cycles += 8 * belief.count + 5 * read
+
+
+@kernel
+def spread(joint: Joint, belief: ListedBelief, action: int, width: int) -> int:
+    _spread(joint, belief, action)
+    joint.table.rows = joint.rows
+    return int(joint.met_count if joint.met_count <= width else joint.narrow(width))
 
 
 @kernel
@@ -180,42 +193,59 @@ def lump_rows(joint: Joint, rows: Rows, is_listed: Flags) -> int:
         lump = rows[joint.by_block[row.block] - 1]
         for position in range(row.size):
             doubles_at(lump.weights)[position] += doubles_at(row.weights)[position]
-        lump.is_lump = True
+        lump.is_lump, lump.sight = True, NO_SIGHT
     for index in range(count):
         joint.by_block[rows[index].block] = _EMPTY
     return count
 
 
-@kernel
-def regress(
-    table: Table, joint: Joint, block: int, action: int, options: Options, floor: float, out: Floats
-) -> None:
-    """The expected value, from each state of `block`, of following the best option after each sight
-    of the last expansion. After any other sight it follows the first that applies, if one does."""
+@inline
+def _choose_by_sight(joint: Joint, edge: Edge) -> None:
+    """Note for each sight that can follow the values of the plan to follow it."""
+    table = joint.table
+    if edge.labels:
+        _forget_sights(joint)
+        for branch in range(edge.count):
+            _meet(joint, indices_at(edge.labels)[branch], edge.beliefs[branch].plan.values)
+        return
+    _spread(joint, ListedBelief(edge.source), edge.action)
     for index in range(joint.met_count):
-        row, best = joint.rows[index], -np.inf
-        for option in options:
-            if option.block == row.block:
-                value = dot(row.weights, option.values, row.size)
+        row, best, chosen = joint.rows[index], -np.inf, _EMPTY
+        for option in range(table.followed.count):
+            plan = Plan(table.followed.items[option])
+            if Shelf(plan.group).block == row.block:
+                value = dot(row.weights, plan.values, row.size)
                 table.cycles += 10 + row.size // 2
                 if value > best:
-                    best, joint.by_sight[joint.met[index]] = value, option.values
-        if best == -np.inf:  # Its probability was too small to hold, so it has no option.
-            joint.by_sight[joint.met[index]] = _EMPTY
-    for index in range(len(options) - 1, -1, -1):
-        joint.by_block[options[index].block] = options[index].values
-    for position in range(len(out)):
-        state = joint.members[joint.block_starts[block] + position]
-        listed, total = joint.row_of[action * joint.state_count + state], 0.0
-        for entry in range(joint.starts[listed], joint.starts[listed + 1]):
-            place, values = joint.places[joint.targets[entry]], joint.by_sight[joint.sights[entry]]
-            values = joint.by_block[place.block] if values == _EMPTY else values
-            future = floor if values == _EMPTY else doubles_at(values)[place.position]
-            total += joint.chances[entry] * future
-        out[position] = total
-        table.cycles += 8 + 5 * (joint.starts[listed + 1] - joint.starts[listed])
-    for option in options:
-        joint.by_block[option.block] = _EMPTY
+                    best, chosen = value, plan.values
+        # A sight whose probability was too small to hold may have no option.
+        joint.by_sight[row.sight] = chosen or _general(table, edge, row.block)
+
+
+@routine
+def _general(table: Table, edge: Edge, block: int) -> int:
+    """The values to follow where the edge's source gives nothing to go by."""
+    shelf = shelf_of(table, Shelf(edge.beliefs[0].group).stage, block)
+    if not shelf.general:
+        table.renew(shelf)
+    follow(table, shelf.general)
+    return int(shelf.general.values)
+
+
+@kernel
+def regress(joint: Joint, edge: Edge, address: int) -> None:
+    _choose_by_sight(joint, edge)
+    shelf, first, read = Shelf(edge.source.group), edge.action * joint.state_count, 0
+    for position in range(shelf.size):
+        row, total = joint.row_of[first + shelf.members[position]], 0.0
+        for entry in range(joint.starts[row], joint.starts[row + 1]):
+            sight, place = joint.sights[entry], joint.places[joint.targets[entry]]
+            if joint.by_sight[sight] == _EMPTY:
+                _meet(joint, sight, _general(joint.table, edge, place.block))
+            total += joint.chances[entry] * doubles_at(joint.by_sight[sight])[place.position]
+        doubles_at(address)[position] = total
+        read += joint.starts[row + 1] - joint.starts[row]
+    joint.table.cycles += 8 * shelf.size + 5 * read
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""The search, compiled. It reaches a representation through the callbacks of a `Graph`."""
