@@ -7,11 +7,12 @@ import numpy as np
 
 from ddplan.add import Diagram
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.model.arrays.beliefs.export import Listed
 from ddplan.model.arrays.beliefs.filtering import ArrayFilter
 
 
 class ListedVectors:
-    def __init__(self, bayes: ArrayFilter, vectors: Sequence[tuple[int, Diagram]]) -> None:
+    def __init__(self, bayes: ArrayFilter, vectors: Sequence[tuple[int, Diagram | Listed]]) -> None:
         self._actions = np.array([action for action, _ in vectors])
         self._columns = bayes.listed([values for _, values in vectors])
         self._useful = functools.cache(self._find_useful)
@@ -22,7 +23,9 @@ class ListedVectors:
     def best_actions(self, block: int, beliefs: Floats) -> Integers:
         table, actions = self._useful(block)
         possible = np.flatnonzero(beliefs.any(0))
-        return actions[(beliefs[:, possible] @ table[possible]).argmax(1)]
+        if 2 * len(possible) < len(table):
+            beliefs, table = beliefs[:, possible], table[possible]
+        return actions[(beliefs @ table).argmax(1)]
 
     def _find_useful(self, block: int) -> tuple[Floats, Integers]:
         """Most vectors belong to other blocks, and are constant here. The best such is enough."""

@@ -26,7 +26,7 @@ class AlphaVector(NamedTuple):
 
 
 class _Stage(NamedTuple):
-    vectors: list[AlphaVector]
+    vectors: list[tuple[int, Diagram | Listed]]
     best: BestVector
     answers: "weakref.WeakKeyDictionary[Diagram, tuple[float, int]]"
 
@@ -45,7 +45,7 @@ class PomdpPolicy(Policy):
         blind: Mapping[int, Iterates[Any]],
     ) -> None:
         """`searched` has actions with their vectors. `blind` has the values of repeating an action,
-        which give a vector at every stage. Listed ones become diagrams when they are first used."""
+        which give a vector at every stage. Listed ones become diagrams only if they must."""
         super().__init__(model)
         self.searched, self.blind = dict(searched), dict(blind)
         self._is_blind_converted = False
@@ -86,15 +86,19 @@ class PomdpPolicy(Policy):
     @exclusive
     def vectors(self, steps_to_go: int | None = None) -> list[AlphaVector]:
         steps = self._steps(steps_to_go, least=0)
-        searched = [AlphaVector(a, as_diagram(f)) for a, f in self.searched.get(steps, ())]
-        if searched:
-            self.searched[steps] = tuple(searched)
+        if searched := self.searched.get(steps):
+            self.searched[steps] = [(action, as_diagram(f)) for action, f in searched]
+        return [AlphaVector(action, as_diagram(f)) for action, f in self.held(steps)]
+
+    @exclusive
+    def held(self, steps: int | None) -> list[tuple[int, Diagram | Listed]]:
+        """The `vectors`, with those that are listed left so."""
         if not self._is_blind_converted:
             self.blind = {a: values.converted(as_diagram) for a, values in self.blind.items()}
             self._is_blind_converted = True
-        blind = [AlphaVector(a, values.below(steps)) for a, values in self.blind.items()]
+        blind = [(action, values.below(steps)) for action, values in self.blind.items()]
         floor = self.model.manager.constant(self.model.value_range(steps)[0])
-        return [*searched, *blind] or [AlphaVector(0, floor)]
+        return [*self.searched.get(steps, ()), *blind] or [(0, floor)]
 
     @exclusive
     def mask(self, vector: AlphaVector, steps_to_go: int | None = None) -> Condition:
@@ -106,7 +110,7 @@ class PomdpPolicy(Policy):
         """For a tracker that has `arrays`."""
         assert self.tracker.arrays
         if steps_to_go not in self._listed:
-            vectors = self.vectors(steps_to_go)
+            vectors = self.held(steps_to_go)
             self._listed[steps_to_go] = ListedVectors(self.tracker.arrays, vectors)
         return self._listed[steps_to_go]
 
@@ -127,12 +131,12 @@ class PomdpPolicy(Policy):
         if key not in self._stages:
             if len(self._stages) == _STAGES_KEPT_READY:
                 self._stages.clear()
-            vectors, floor = self.vectors(steps), self.model.value_range(steps)[0]
-            best = BestVector(self.model, [vector.values for vector in vectors], floor)
+            vectors, floor = self.held(steps), self.model.value_range(steps)[0]
+            best = BestVector(self.model, [f for _, f in vectors], floor)
             self._stages[key] = _Stage(vectors, best, weakref.WeakKeyDictionary())
         vectors, best, answers = self._stages[key]
         answer = answers.get(belief)
         if answer is None:
             value, position = best(belief)
-            answer = answers[belief] = value, vectors[position].action
+            answer = answers[belief] = value, vectors[position][0]
         return answer

@@ -63,12 +63,9 @@ def save_policy(policy: MdpPolicy | PomdpPolicy, path: str | os.PathLike[str]) -
         header |= _describe_solution(policy.solution, contents)
         model = policy.solution.model
     else:
-        number = VectorWriter(model, contents.diagram, contents.array)
+        number = VectorWriter(policy, contents.diagram, contents.array)
         header["blind"] = [[a, _described(values, number)] for a, values in policy.blind.items()]
-        header["stages"] = [
-            [steps, [[action, number(values)] for action, values in vectors]]
-            for steps, vectors in policy.searched.items()
-        ]
+        header["stages"] = [[steps, number.stage(each)] for steps, each in policy.searched.items()]
         header["listed"] = number.listed
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     arrays = node_arrays(model, list(contents.diagrams)) | contents.arrays
@@ -197,9 +194,6 @@ def _solution(header: Any, model: Model, archive: Any) -> Solution:
 def _pomdp_policy(header: Any, model: Model, archive: Any) -> PomdpPolicy:
     read = VectorReader(model, header.get("listed"), read_diagrams(model, archive), archive)
     action: Callable[[Any], int] = range(len(model.actions)).index
-    searched = {
-        steps: [(action(a), read(values)) for a, values in vectors]
-        for steps, vectors in header["stages"]
-    }
+    searched = {steps: read.stage(vectors) for steps, vectors in header["stages"]}
     blind = {action(a): _iterates(it, model, read) for a, it in header["blind"]}
     return PomdpPolicy(model, searched, blind)

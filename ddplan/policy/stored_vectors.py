@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,29 +12,34 @@ from numpy.typing import NDArray
 
 from ddplan.add import Diagram
 from ddplan.model import Model
-from ddplan.model.arrays.beliefs.export import Listed, Numbering, as_diagram
+from ddplan.model.arrays.beliefs.export import Listed, Numbering, as_diagram, runs
 from ddplan.model.arrays.states import count_states
+from ddplan.policy.pomdp import PomdpPolicy
 from ddplan.policy.stored_diagrams import require
 
-_NEW_NODES = 1 << 22
-"""Vectors become diagrams, which are often far smaller, until those have taken this many."""
+_SAMPLE = 32
+_VALUES_FOR_A_NODE = 4
+"""Listed vectors become diagrams if a sample of them then has a node for this many values or more."""
+Vectors = Sequence[tuple[int, Diagram | Listed]]
 
 
 class VectorWriter:
     """Its operands give the numbers under which the file has a diagram and an array."""
 
     def __init__(
-        self, model: Model, diagram: Callable[[Diagram], int], array: Callable[[NDArray[Any]], int]
+        self,
+        policy: PomdpPolicy,
+        diagram: Callable[[Diagram], int],
+        array: Callable[[NDArray[Any]], int],
     ) -> None:
-        self._model, self._diagram, self._array = model, diagram, array
-        self._most_nodes = model.manager.store.tables.used + _NEW_NODES
+        self._model, self._diagram, self._array = policy.model, diagram, array
         self._members: dict[int, int] = {}
+        self._converts = _shrink_as_diagrams(policy)
         self.listed: dict[str, Any] | None = None
         """What the header says of the states that the arrays are over."""
 
     def __call__(self, f: Diagram | Listed) -> int | dict[str, Any]:
-        nodes = self._model.manager.store.tables.used
-        if not isinstance(f, Listed) or nodes + 2 * len(f.values) <= self._most_nodes:
+        if self._converts or not isinstance(f, Listed):
             return self._diagram(as_diagram(f))
         reachable = f.numbering.reachable
         self.listed = self.listed or {
@@ -44,6 +50,28 @@ class VectorWriter:
             self._members[id(f.members)] = self._array(f.members)
         members = self._members.get(id(f.members))
         return {"values": self._array(f.values), "members": members, "rest": f.rest}
+
+    def stage(self, vectors: Vectors) -> list[Any]:
+        """A run of arrays is written as one, with a row and an action for each."""
+        described: list[Any] = []
+        functions: list[Any] = [f for _, f in vectors]
+        for run in runs(functions):
+            if self._converts or len(run) == 1:
+                described += [[vectors[at][0], self(functions[at])] for at in run]
+            else:
+                stacked = np.array([functions[at].values for at in run])
+                together = functions[run.start]._replace(values=stacked)
+                described.append([[vectors[at][0] for at in run], self(together)])
+        return described
+
+
+def _shrink_as_diagrams(policy: PomdpPolicy) -> bool:
+    functions = [f for vectors in policy.searched.values() for _, f in vectors]
+    functions += [it.history[-1][0] for it in policy.blind.values()]
+    sample = [f for f in functions[:: len(functions) // _SAMPLE + 1] if isinstance(f, Listed)]
+    room = sum(len(f.values) for f in sample) // _VALUES_FOR_A_NODE
+    sizes = itertools.accumulate(as_diagram(f).node_count for f in sample)
+    return all(size <= room for size in sizes)
 
 
 class VectorReader:
@@ -56,8 +84,20 @@ class VectorReader:
         self._members: dict[int | None, NDArray[np.int64] | None] = {None: None}
 
     def __call__(self, described: Any) -> Diagram | Listed:
-        if not isinstance(described, dict):
-            return self._diagrams[described]
+        return self._arrays(described) if isinstance(described, dict) else self._diagrams[described]
+
+    def stage(self, described: Any) -> Vectors:
+        vectors, action = list[tuple[int, Any]](), range(len(self._model.actions)).index
+        for actions, values in described:
+            if isinstance(actions, list):
+                numbering, members, rows, rest = self._arrays(values, len(actions))
+                each = (Listed(numbering, members, row, rest) for row in rows)
+                vectors += zip(map(action, actions), each, strict=True)
+            else:
+                vectors.append((action(actions), self(values)))
+        return vectors
+
+    def _arrays(self, described: Any, *rows: int) -> Listed:
         count, number = self._numbering.count, described["members"]
         if number not in self._members:
             states = self._members[number] = self._archive[f"array{int(number)}"]
@@ -65,7 +105,7 @@ class VectorReader:
             require((np.diff(states) > 0).all() and 0 <= states.min() <= states.max() < count)
         members, rest = self._members[number], float(described["rest"])
         values = self._archive[f"array{int(described['values'])}"]
-        require(values.shape == (count if members is None else len(members),))
+        require(values.shape == (*rows, count if members is None else len(members)))
         require(values.dtype == "<f8" and np.isfinite(values).all() and math.isfinite(rest))
         return Listed(self._numbering, members, values, rest)
 

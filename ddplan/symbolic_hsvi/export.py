@@ -1,12 +1,13 @@
 """From the search's plans to a policy."""
 
-from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from ddplan.add import Diagram
 from ddplan.model import Model
 from ddplan.model.arrays.beliefs.export import Listed
-from ddplan.model.belief_graph.records import Plan
+from ddplan.model.belief_graph.records import PlanRows, steps_of
 from ddplan.model.belief_graph.space import BeliefSpace
 from ddplan.policy import PomdpPolicy
 from ddplan.policy.iterates import Iterates
@@ -14,19 +15,25 @@ from ddplan.symbolic_hsvi.initial import InitialBounds
 
 
 def policy_of(
-    model: Model, space: BeliefSpace[Any], plans: Iterable[Plan], initial: InitialBounds[Any]
+    model: Model, space: BeliefSpace[Any], plans: PlanRows | None, initial: InitialBounds[Any]
 ) -> PomdpPolicy:
     searched: dict[int | None, list[tuple[int, Diagram | Listed]]] = {}
-    blind, numbers = dict(initial.best_blind), set[int]()
-    for plan in plans:
-        if plan.blind in numbers:
-            continue
-        if plan.blind:
-            numbers.add(plan.blind)
-            blind.setdefault(plan.action, initial.blind(plan.action))
-        steps, values = space.export_plan(plan)
-        searched.setdefault(steps, []).append((plan.action, values))
+    blind = dict(initial.best_blind)
+    if plans is not None and len(plans):
+        blind |= {a: initial.blind(a) for a in plans["action"][plans["blind"] > 0].tolist()}
+        for group in _by_group(plans):
+            vectors = zip(group["action"].tolist(), space.export_plans(group), strict=True)
+            searched.setdefault(steps_of(int(group["steps"][0])), []).extend(vectors)
     return PomdpPolicy(model, searched, {a: _exported(space, it) for a, it in blind.items()})
+
+
+def _by_group(plans: PlanRows) -> list[PlanRows]:
+    """A blind plan is taken from one group only. The order does not depend on addresses."""
+    names = np.where(plans["blind"], -plans["blind"], plans["serial"])
+    plans = plans[np.unique(names, return_index=True)[1][::-1]]
+    _, firsts, groups = np.unique(plans["group"], return_index=True, return_inverse=True)
+    plans = plans[firsts[groups].argsort(kind="stable")]
+    return np.split(plans, np.flatnonzero(np.diff(plans["group"])) + 1)
 
 
 def _exported(space: BeliefSpace[Any], blind: Iterates[Any]) -> Iterates[Any]:

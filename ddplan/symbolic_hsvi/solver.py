@@ -1,5 +1,6 @@
 """The POMDP solver: initial bounds, then trials until the gap closes."""
 
+import math
 from typing import Generic
 
 from ddplan.model import Model
@@ -48,26 +49,28 @@ class Hsvi(Generic[F]):
     def _run_trials(self, initial: InitialBounds[F], search: Search) -> StopReason:
         space, progress = self._space, self._progress
         next_refinement = 0
+        most = math.inf if progress.target.trials is None else math.ceil(progress.target.trials)
         while True:
             if (spent := space.work - self._began) >= next_refinement:
                 if self._refine(initial, _REFINING_SHARE * spent) or not next_refinement:
                     search.adopt_initial_bounds()
                 next_refinement = 2 * (space.work - self._began) + 1
-            lower, upper = search.lower, search.upper
+            lower, upper = search.bounds
             progress.report(lower, upper, space.resolution * max(abs(lower), abs(upper)))
             if progress.is_precise or progress.is_at_rounding:
                 return progress.final_reason
-            if progress.iterations == progress.target.trials:
+            if progress.iterations >= most:
                 return StopReason.ITERATION_LIMIT
-            if not search.trial(max(0.99 * (progress.allowed_gap - 2 * progress.margin), 0.0)):
+            precision = max(0.99 * (progress.allowed_gap - 2 * progress.margin), 0.0)
+            if not (count := search.run_trials(precision, most - progress.iterations)):
                 return progress.final_reason
-            progress.iterations += 1
+            progress.iterations += count
 
     def policy(self, model: Model) -> PomdpPolicy:
         """For the model that the space's own was reduced from."""
         if self._initial is None:
             return PomdpPolicy(model, {}, {})
-        plans = self._search.policy_plans(self._initial.best_blind) if self._search else ()
+        plans = self._search.policy_plans(self._initial.best_blind) if self._search else None
         return policy_of(model, self._space, plans, self._initial)
 
     def _refine(self, initial: InitialBounds[F], work: float) -> bool:

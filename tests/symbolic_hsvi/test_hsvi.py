@@ -9,7 +9,6 @@ import pytest
 import ddplan
 from ddplan.model.arrays.beliefs import factors
 from ddplan.model.reduction import observed, reduce
-from ddplan.policy import stored_vectors
 from ddplan.symbolic_hsvi import solver
 from tests import shared
 from tests.oracle import Dense, assert_encloses, random_problem
@@ -117,8 +116,7 @@ def test_reordering_before_a_policy_is_first_used_does_not_change_it():
 
 @pytest.mark.parametrize("form", ["sparse", "factored"])
 @pytest.mark.parametrize("timing", [(0.9, None), (1.0, 3)])
-def test_vectors_that_are_saved_as_arrays_load_as_they_were(form, timing, tmp_path, monkeypatch):
-    monkeypatch.setattr(stored_vectors, "_NEW_NODES", 30)
+def test_vectors_that_are_saved_as_arrays_load_as_they_were(form, timing, tmp_path):
     problem, path = structured.dead_reckoning(1, *timing), tmp_path / "policy"
     with held_as(form) as options:
         policy = ddplan.solve(problem.build(), trials=5, **options).policy

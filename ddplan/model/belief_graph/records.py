@@ -4,9 +4,12 @@ Vectors and points have serial numbers, which only grow. A belief remembers the 
 it has seen, so that bringing its bounds up to date is cheap.
 """
 
-import numpy as np
+from typing import Annotated, Any
 
-from ddplan.add.kernels.jit import inline, kernel
+import numpy as np
+from numpy.typing import NDArray
+
+from ddplan.add.kernels.jit import inline, kernel, records
 from ddplan.add.kernels.structs import (
     Struct,
     callback,
@@ -24,6 +27,11 @@ from ddplan.model.belief_graph.pool import allocate, push, zeroed
 FOR_EVER = -1
 """The steps to go when there is no horizon."""
 estimates_at = reader("Estimate")
+PLAN_ROW = np.dtype(
+    [(name, "i8") for name in ("address", "serial", "group", "steps", "values", "action", "blind")]
+)
+"""A plan, for Python to read many at once."""
+PlanRows = Annotated[NDArray[Any], records(PLAN_ROW)]
 
 
 class Group(Struct):
@@ -92,7 +100,9 @@ class Plan(Struct):
     values = integer()  # In a form that only the representation reads.
     size = integer()  # About how many words they take.
     follows = pointer("Plan")
-    stand_in = link("Plan")  # One that is at least as good in every state.
+    serial = integer()
+    stand_in = link("Plan")  # A later one that is at least as good in every state.
+    rivals_seen = integer()  # No vector up to this serial number can stand in for it.
     earlier = link("Plan")
     next_active = link("Plan")
     mark = integer()
@@ -134,11 +144,11 @@ class Graph(Struct):
     """Try the vectors not yet seen, at a number of beliefs whose array is at an address."""
     cut_upper = callback(int, int)
     """The same for points; and for the initial bounds, where a belief's `version` is old."""
-    back_up = callback("Edge", returns="Plan")
-    """The plan that takes the edge, and does at least as well at its source as following the plan
+    back_up = callback("Edge")
+    """Add a plan that takes the edge, and does at least as well at its source as following the plan
     of each belief. Those are in `followed`, to which it adds any others that it uses."""
-    dominates = callback("Plan", "Plan", returns=int)
-    """True only if the first is at least the second in every state."""
+    find_stand_in = callback("Plan", int, returns="Plan")
+    """One after a serial number that is at least as good in every state, if it finds any."""
     add_point = callback("Estimate")
     drop_vectors = callback("Group")
     """Those that are no longer active."""
@@ -189,7 +199,7 @@ def follow(graph: Graph, plan: Plan) -> None:
 
 @kernel
 def new_plan(graph: Graph, group: Group, action: int, values: int, size: int, blind: int) -> Plan:
-    """Its serial number is the group's `last_vector`. Unless it is blind, it has `followed`."""
+    """Unless it is blind, it rests on those in `followed`."""
     plan, count = Plan(zeroed(graph.pool, size_of(Plan))), 0 if blind else graph.followed.count
     plan.group, plan.action, plan.values, plan.size = group, action, values, size
     plan.follows, plan.follow_count = allocate(graph.pool, 8 * count), count
@@ -200,6 +210,6 @@ def new_plan(graph: Graph, group: Group, action: int, values: int, size: int, bl
     plan.next_active, group.active = group.active, plan
     graph.plan_words += size
     graph.serial += 1
-    group.last_vector = graph.serial
+    group.last_vector = plan.serial = plan.rivals_seen = graph.serial
     group.vector_count += 1
     return plan

@@ -6,7 +6,7 @@ from typing import Protocol
 from ddplan.add import Diagram
 from ddplan.model.arrays.beliefs.export import Listed
 from ddplan.model.belief_graph.pool import List, new_pool
-from ddplan.model.belief_graph.records import Edge, Graph, Plan
+from ddplan.model.belief_graph.records import Edge, Graph, PlanRows
 from ddplan.model.model import Model
 from ddplan.model.representation import Dynamics, F
 
@@ -46,8 +46,8 @@ class BeliefSpace(Dynamics[F], Protocol[F]):
     def export(self, f: F, rest: float) -> Diagram | Listed:
         """For a policy. `rest` is the number for the states that `f` says nothing of."""
 
-    def export_plan(self, plan: Plan) -> tuple[int | None, Diagram | Listed]:
-        """Its steps to go, and its vector. Outside its mask, that is what any policy earns."""
+    def export_plans(self, plans: PlanRows) -> Sequence[Diagram | Listed]:
+        """The vectors of some in one group. Outside its mask, each is what any policy earns."""
 
 
 class GraphKeeper:

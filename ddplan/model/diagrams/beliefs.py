@@ -9,7 +9,16 @@ import numpy as np
 from ddplan import add
 from ddplan.add import Diagram
 from ddplan.add.kernels.structs import view
-from ddplan.model.belief_graph.records import Edge, Estimate, Graph, Group, Node, Plan, new_plan
+from ddplan.model.belief_graph.records import (
+    Edge,
+    Estimate,
+    Graph,
+    Group,
+    Node,
+    Plan,
+    PlanRows,
+    new_plan,
+)
 from ddplan.model.belief_graph.space import GraphKeeper, Initial
 from ddplan.model.diagrams import kernels
 from ddplan.model.diagrams.belief_table import BeliefTable, Origin
@@ -40,7 +49,7 @@ class DiagramBeliefSpace(GraphKeeper, DiagramDynamics):
         graph.raise_lower, graph.cut_upper = self._raise_lower, self._cut_upper
         graph.bound_actions, graph.add_point = self._bound_actions, self._add_point
         graph.drop_vectors, graph.drop_points = self._drop_vectors, self._drop_points
-        graph.dominates, graph.forget = self._dominates, self._forget
+        graph.find_stand_in, graph.forget = self._find_stand_in, self._forget
 
     def start(self, initial: Initial[Diagram]) -> Edge:
         self._initial = initial
@@ -57,8 +66,8 @@ class DiagramBeliefSpace(GraphKeeper, DiagramDynamics):
     def export(self, f: Diagram, rest: float) -> Diagram:
         return f
 
-    def export_plan(self, plan: Plan) -> tuple[int | None, Diagram]:
-        return self._stages[plan.group].steps, self._vectors[plan.address]
+    def export_plans(self, plans: PlanRows) -> list[Diagram]:
+        return [self._vectors[address] for address in plans["address"].tolist()]
 
     def _stage(self, steps: int | None) -> DiagramStage:
         if steps not in self._by_steps:
@@ -109,7 +118,7 @@ class DiagramBeliefSpace(GraphKeeper, DiagramDynamics):
         operands = stage.points.items, stage.bound_nodes, stage.corners.node
         self._beliefs.refresh(kernels.cut_upper, operands, address, count)
 
-    def _back_up(self, edge: Edge) -> Plan:
+    def _back_up(self, edge: Edge) -> None:
         belief, action = NumberedBelief(edge.source), edge.action
         stage = self._stages[belief.group]
         labels = self._beliefs.successors((belief.number, action, edge.width)).labels
@@ -119,7 +128,7 @@ class DiagramBeliefSpace(GraphKeeper, DiagramDynamics):
         future = self._choose(labels, followed, self._after(stage).floor)
         values = self.reward(action) + self.steps[action].regress(future) * self.discount
         masked = self._choose([self._beliefs.keep(belief.number)], [values], stage.floor)
-        return self._add_vector(stage, action, masked, belief.number)
+        self._add_vector(stage, action, masked, belief.number)
 
     def _add_vector(
         self, stage: DiagramStage, action: int, values: Diagram, belief: int | None
@@ -146,8 +155,12 @@ class DiagramBeliefSpace(GraphKeeper, DiagramDynamics):
     def _drop_points(self, group: Group) -> None:
         self._stages[group.address].drop_points()
 
-    def _dominates(self, plan: Plan, rival: Plan) -> bool:
-        return self.dominates(self._vectors[plan.address], self._vectors[rival.address])
+    def _find_stand_in(self, plan: Plan, seen: int) -> int:
+        """Each try is a walk, so it tries only the newest."""
+        newest = self._stages[plan.group].vectors.items[-1]
+        rival, vectors = int(newest["owner"]), self._vectors
+        is_above = newest["serial"] > seen and self.dominates(vectors[rival], vectors[plan.address])
+        return rival if is_above else 0
 
     def _forget(self, plan: Plan) -> None:
         del self._vectors[plan.address]

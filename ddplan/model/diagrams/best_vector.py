@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ddplan.add import Diagram, Scope
+from ddplan.model.arrays.beliefs.export import Listed, as_diagram
 from ddplan.model.diagrams import kernels, listing
 from ddplan.model.diagrams.entries import Signer, nodes_of
 from ddplan.model.model import Model
@@ -14,23 +15,23 @@ from ddplan.model.model import Model
 class BestVector:
     """Good until the variables are reordered. No vector is anywhere under `floor`."""
 
-    def __init__(self, model: Model, vectors: Sequence[Diagram], floor: float) -> None:
+    def __init__(self, model: Model, vectors: Sequence[Diagram | Listed], floor: float) -> None:
         self._model = model
         self._store = model.manager.store
         self._scope = Scope(model.manager, model.states)
-        self._vectors = vectors
         self._table = None
         with contextlib.suppress(listing.TooLargeError):
             listing.check_size(model, len(vectors))
             # So few states that one matrix product beats a walk for each vector.
             self._table = np.ascontiguousarray(listing.by_state(model, vectors))
             return
+        self._vectors = diagrams = list(map(as_diagram, vectors))
         self._signer = Signer(model)
         self._belief = np.zeros(1, kernels.ENTRY)
         self._entries = np.zeros(len(vectors), kernels.ENTRY)
-        self._entries["node"] = nodes_of(vectors)
+        self._entries["node"] = nodes_of(diagrams)
         self._floor = model.manager.constant(floor)
-        for position, vector in enumerate(vectors):
+        for position, vector in enumerate(diagrams):
             self._signer.sign(vector, self._entries, position, outside=self._floor.node)
 
     def __call__(self, belief: Diagram) -> tuple[float, int]:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from ddplan.add import Diagram, Scope, Variable
 from ddplan.add.arrays import to_list
+from ddplan.model.arrays.beliefs.export import Listed, tabulate
+from ddplan.model.arrays.rows import RowLister
 from ddplan.model.arrays.states import StateList
 from ddplan.model.model import Model
 
@@ -30,14 +32,11 @@ def check_size(model: Model, functions: int) -> None:
 
 
 def by_state(
-    model: Model, diagrams: Sequence[Diagram], scope: Scope | None = None
+    model: Model, functions: Sequence[Diagram | Listed], scope: Scope | None = None
 ) -> NDArray[np.float64]:
-    """A row for each state, and a column for each diagram."""
-    scope = scope or Scope(model.manager, model.states)
-    table = np.empty((len(diagrams), model.state_count))
-    for f, row in zip(diagrams, table, strict=True):
-        row[:] = to_list(f, scope, len(row))
-    return table.T
+    """A row for each state, and a column for each function."""
+    within, count = scope or Scope(model.manager, model.states), model.state_count
+    return tabulate(functions, lambda f: to_list(f, within, count), count).T
 
 
 def from_states(model: Model, values: NDArray[np.float64]) -> Diagram:
@@ -63,8 +62,6 @@ def joint_step(
     for x in model.observed:
         shown = shown * x.size + codes[states.index(x)]
     shown_count = math.prod(x.size for x in model.observed)
-
-    from ddplan.model.arrays.rows import RowLister  # It loads kernels.
 
     taken = np.array(sorted(actions))
     acting = dataclasses.replace(model, actions=tuple(model.actions[a] for a in taken))

@@ -75,15 +75,15 @@ class ListedBeliefs:
         model, horizon = policy.model, policy.model.horizon
         if horizon is not None and not 0 < horizon <= _MAX_LISTED_STAGES:
             raise listing.TooLargeError
-        stages = [policy.vectors(steps) for steps in (range(horizon, 0, -1) if horizon else [None])]
+        stages = [policy.held(steps) for steps in (range(horizon, 0, -1) if horizon else [None])]
         listing.check_size(model, sum(len(vectors) + FAN_OUT for vectors in stages))
-        actions = np.array([vector.action for vectors in stages for vector in vectors], np.int64)
+        actions = np.array([action for vectors in stages for action, _ in vectors], np.int64)
         starts, states, chances = listing.joint_step(model, set(actions.tolist()))
 
         self.listing = made = Listing()
         made.sight_count = math.prod(x.size for x in model.sights(at_start=False))
         made.row_starts, made.step = starts, np.rec.fromarrays([states, chances], CHANCE)
-        forest = forest_of(listing.by_state(model, [v.values for v in each]).T for each in stages)
+        forest = forest_of(listing.by_state(model, [f for _, f in each]).T for each in stages)
         made.roots, made.stage_count = np.array(forest.roots, np.int64), len(stages)
         made.envelopes, made.children = forest.envelopes, forest.children
         made.vector_actions, made.world_actions = actions, world_actions

@@ -13,12 +13,13 @@ from ddplan.policy.simulation.driver import Driver
 from ddplan.policy.simulation.world import World
 
 _BELIEF_ENTRIES = 1 << 24
+_FIRST_BATCH = 1024
+_SHARE_AT_FIRST = 32
+"""A time limit acts between batches, so with large beliefs the first is well under the largest."""
 
 
 class ByArrays(Driver):
     """Updates together the beliefs that lie in one block and took one action."""
-
-    first_batch = 1024
 
     def __init__(self, world: World, policy: PomdpPolicy, actions: NDArray[np.int64]) -> None:
         super().__init__(world)
@@ -27,6 +28,7 @@ class ByArrays(Driver):
         self._bayes = policy.tracker.arrays
         self._places = {x: world.place_of(x) for x in policy.model.sights(at_start=False)}
         self.largest_batch = _BELIEF_ENTRIES // self._bayes.blocks.largest
+        self.first_batch = min(_FIRST_BATCH, 1 + self.largest_batch // _SHARE_AT_FIRST)
 
     @exclusive
     def serve(self, batch: kernels.Batch, waiting: NDArray[np.int32]) -> None:

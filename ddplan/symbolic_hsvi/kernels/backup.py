@@ -77,18 +77,18 @@ def back_up_upper(graph: Graph, node: Node, least_gain: float) -> bool:
 
 
 @routine
-def back_up_lower(graph: Graph, node: Node, widening: int, least_gain: float) -> bool:
+def back_up_lower(graph: Graph, node: Node, widens: bool, least_gain: float) -> bool:
     """Says whether the bound moved.
 
     Computing an action's successors is costly, and most actions lose. So this tries the policy's
     action and those already expanded, which include the one that convergence needs, with the
-    greatest upper bound. It also tries `widening` more, the most promising of the rest.
+    greatest upper bound. If it `widens`, it also tries the most promising of the rest.
     """
     known, uppers = lower_at(graph, node.belief), node.uppers
     needed = known + max(least_gain, RESOLUTION * abs(known))
     if uppers[node.belief.plan.action] > needed:
         edge_of(graph, node, node.belief.plan.action)
-    for _ in range(widening):
+    if widens:
         untried, promise = -1, needed
         for action in range(graph.action_count):
             if not node.edges[action] and uppers[action] > promise:

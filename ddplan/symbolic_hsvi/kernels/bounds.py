@@ -114,9 +114,10 @@ def add_plan(graph: Graph, edge: Edge) -> None:
     begin_plan(graph)
     for branch in range(edge.count):
         follow(graph, edge.beliefs[branch].plan)
-    plan, rival, group = graph.back_up(edge), edge.source.plan, edge.source.group
-    if not rival.stand_in and graph.dominates(plan, rival):
-        rival.stand_in = plan
+    rival, group = edge.source.plan, edge.source.group
+    graph.back_up(edge)
+    if not rival.stand_in:
+        rival.stand_in = graph.find_stand_in(rival, group.last_vector - 1)
     lower_at(graph, edge.source)
     if _is_due(graph, group, group.vector_count, group.vectors_after_pruning):
         _prune_vectors(graph, group)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ddplan.add.kernels.jit import inline, kernel, routine
-from ddplan.add.kernels.structs import size_of
+from ddplan.add.kernels.structs import size_of, word
 from ddplan.model.belief_graph.pool import release
-from ddplan.model.belief_graph.records import Edge, Graph, Plan, begin_plan, follow
+from ddplan.model.belief_graph.records import Edge, Graph, Plan, PlanRows, begin_plan, follow
 
 
 @inline
@@ -16,11 +16,14 @@ def _standing_for(plan: Plan) -> Plan:
 
 
 @routine
-def _follow_all(graph: Graph) -> None:
-    """Add to `followed` all that those in it rest on."""
+def _follow_all(graph: Graph, replaces: bool) -> None:
+    """Add to `followed` all that those in it rest on. It may first seek stand-ins for them."""
     done = 0
     while done < graph.followed.count:
         plan = Plan(graph.followed.items[done])
+        if replaces and not plan.is_active and not plan.stand_in:
+            plan.stand_in = graph.find_stand_in(plan, plan.rivals_seen)
+            plan.rivals_seen = plan.group.last_vector
         if plan.stand_in:
             follow(graph, plan.stand_in)
         for index in range(0 if plan.stand_in else plan.follow_count):
@@ -43,7 +46,7 @@ def collect(graph: Graph) -> None:
         if belief.node and belief.plan:
             follow(graph, belief.plan)
         belief = belief.earlier
-    _follow_all(graph)
+    _follow_all(graph, True)
     belief = graph.beliefs
     while belief:
         if belief.plan and belief.plan.mark != graph.mark:
@@ -88,4 +91,13 @@ def list_policy(graph: Graph, start: Edge, blind: int) -> None:
         if belief.node and belief.plan and belief.plan.is_active:
             follow(graph, _standing_for(belief.plan))
         belief = belief.earlier
-    _follow_all(graph)
+    _follow_all(graph, False)
+
+
+@kernel
+def describe_followed(graph: Graph, rows: PlanRows) -> None:
+    for index in range(len(rows)):
+        plan, row = Plan(graph.followed.items[index]), rows[index]
+        row.address, row.group, row.values = word(plan), word(plan.group), plan.values
+        row.steps, row.action, row.blind = plan.group.steps, plan.action, plan.blind
+        row.serial = plan.serial

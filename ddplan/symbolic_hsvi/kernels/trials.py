@@ -22,7 +22,6 @@ _NONE = -1
 class Walker(Struct):
     start = link("Edge")
     path = link("List")
-    depth_limit = integer()
     random = integer()
     lower = real()  # At the start, like `upper`.
     upper = real()
@@ -31,12 +30,16 @@ class Walker(Struct):
 class Style(Struct):
     """One kind of trial."""
 
-    optimism = real()  # The chance of taking the action with the greatest upper bound.
-    draws = integer()  # Whether it draws observations, or takes the one with the greatest excess.
-    widening = integer()
-    cuts_upper = integer()
-    tolerance = real()  # It goes down while the gap, discounted back to the start, exceeds this.
+    is_optimistic = integer()
+    """Whether it takes the action with the greatest upper bound, and backs up both bounds; or takes
+    the policy's, and backs up the lower one with one more action."""
+    draws = integer()
+    """Whether it draws an observation by its weighted excess, or takes the greatest."""
+    aim = real()
+    """It goes down while the gap, discounted back to the start, exceeds this share of the start's."""
     least_gain = real()
+    """It passes over gains that, made at every step, would add up to less than this share."""
+    depth_limit = integer()
 
 
 @inline
@@ -71,11 +74,11 @@ def _branch(graph: Graph, walker: Walker, edge: Edge, allowed: float, draws: boo
 
 
 @routine
-def _walk(graph: Graph, walker: Walker, style: Style) -> None:
+def _walk(graph: Graph, walker: Walker, style: Style, allowed: float) -> None:
     """A lump that is chosen is opened, so none stays shut that keeps the bounds apart."""
-    edge, allowed, path = walker.start, style.tolerance, walker.path
+    edge, path = walker.start, walker.path
     path.count = 0
-    while edge.beliefs[0].group.steps != 0 and path.count < walker.depth_limit:
+    while edge.beliefs[0].group.steps != 0 and path.count < style.depth_limit:
         _step_taken(graph)
         branch = _branch(graph, walker, edge, allowed, style.draws != 0)
         if branch == _NONE:
@@ -86,9 +89,8 @@ def _walk(graph: Graph, walker: Walker, style: Style) -> None:
             continue
         node = visit(graph, edge.beliefs[branch])
         push(graph.pool, path, node)
-        action = node.belief.plan.action
-        if _uniform(walker) < style.optimism:
-            action = most_promising_action(graph, node)
+        policy = node.belief.plan.action
+        action = most_promising_action(graph, node) if style.is_optimistic else policy
         edge = edge_of(graph, node, action)
         allowed = allowed / graph.discount if graph.discount else np.inf
 
@@ -105,15 +107,29 @@ def measure(graph: Graph, walker: Walker) -> None:
             visit(graph, start.beliefs[branch])
 
 
-@kernel
-def trial(graph: Graph, walker: Walker, style: Style) -> bool:
-    """Says whether any bound moved."""
-    _walk(graph, walker, style)
-    moved = False
+@inline
+def _trial(graph: Graph, walker: Walker, style: Style, precision: float) -> bool:
+    """Says whether another like it could do anything."""
+    gap, is_optimistic = walker.upper - walker.lower, style.is_optimistic != 0
+    _walk(graph, walker, style, max(style.aim * gap, precision))
+    goes_on = walker.path.count == style.depth_limit
+    style.depth_limit += style.depth_limit // 8 if goes_on else 0
+    least_gain = style.least_gain * gap * max(1 - graph.discount, 1 / style.depth_limit)
     for depth in range(walker.path.count - 1, -1, -1):
         _step_taken(graph)
         node = Node(walker.path.items[depth])
-        if style.cuts_upper:
-            moved |= back_up_upper(graph, node, style.least_gain)
-        moved |= back_up_lower(graph, node, style.widening, style.least_gain)
-    return moved
+        if is_optimistic:
+            goes_on |= back_up_upper(graph, node, least_gain)
+        goes_on |= back_up_lower(graph, node, not is_optimistic, least_gain)
+    return goes_on
+
+
+@kernel
+def run(graph: Graph, walker: Walker, style: Style, precision: float, most: int) -> int:
+    """Run trials until the gap is `precision`, or one does nothing. Counts those that did."""
+    for count in range(most):
+        goes_on = _trial(graph, walker, style, precision)
+        measure(graph, walker)
+        if not goes_on or walker.upper - walker.lower <= precision:
+            return count + goes_on
+    return most

@@ -1,7 +1,8 @@
 """Vectors as a policy holds them until their diagrams are wanted."""
 
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from ddplan.add import Diagram, Manager, Scope, Variable
 from ddplan.add.arrays import from_list, to_list
 from ddplan.add.kernels.jit import Floats, Integers
+
+_NUMBERS_IN_A_RUN = 1 << 17
 
 
 class Numbering:
@@ -30,6 +33,11 @@ class Numbering:
             return self._manager.copy_of(self._in_own_order.diagram(members, values, rest))
         scope = Scope(self._manager, self.variables)
         return from_list(values, scope, self._region(members), rest)
+
+    @functools.cached_property
+    def numbers(self) -> Diagram:
+        """Each state's own; −1 for the states that have none."""
+        return self.diagram(None, np.arange(float(self.count)), -1)
 
     def _region(self, members: Integers | None) -> Diagram | None:
         if members is None:
@@ -75,3 +83,35 @@ class Listed(NamedTuple):
 
 def as_diagram(f: Diagram | Listed) -> Diagram:
     return f.numbering.diagram(f.members, f.values, f.rest) if isinstance(f, Listed) else f
+
+
+def runs(functions: Sequence[Diagram | Listed]) -> Iterator[range]:
+    """The positions of each diagram alone, and of neighbours that differ only in their values."""
+    first = 0
+    kinds = (
+        (id(f.members), f.rest) if isinstance(f, Listed) else at for at, f in enumerate(functions)
+    )
+    for _, run in itertools.groupby(kinds):
+        f, end = functions[first], first + len([*run])
+        length = max(_NUMBERS_IN_A_RUN // len(f.values), 1) if isinstance(f, Listed) else 1
+        yield from (range(at, min(at + length, end)) for at in range(first, end, length))
+        first = end
+
+
+def tabulate(
+    functions: Sequence[Diagram | Listed], values_of: Callable[[Diagram], Floats], count: int
+) -> Floats:
+    """A row for each, at the `count` states of `values_of`. No listed one becomes a diagram."""
+    table = np.empty((len(functions), count))
+    numbers = functools.cache(lambda numbering: values_of(numbering.numbers).astype(np.int64))
+    for run in runs(functions):
+        f, rows = functions[run.start], table[run.start : run.stop]
+        if not isinstance(f, Listed):
+            rows[:] = values_of(f)
+            continue
+        positions = np.full(f.numbering.count + 1, -1)  # The last is for no number.
+        positions[slice(-1) if f.members is None else f.members] = np.arange(len(f.values))
+        positions = positions[numbers(f.numbering)]
+        rows[:] = np.array([functions[at].values for at in run])[:, positions]  # type: ignore[union-attr]
+        rows[:, positions < 0] = f.rest
+    return table

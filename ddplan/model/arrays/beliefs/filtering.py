@@ -1,9 +1,10 @@
-"""Bayes' rule and look-ahead on arrays, for running a policy whose model has transient variables
-or many observations. Diagrams would hold every combination of those."""
+"""Bayes' rule and look-ahead on arrays, for running a policy whose model has transient variables,
+many observations or many successors of a state. Diagrams would hold every combination of those."""
 
 import dataclasses
 import functools
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from ddplan import add
 from ddplan.add import Diagram, Variable
 from ddplan.add.kernels.jit import Floats, Integers
+from ddplan.model.arrays.beliefs.export import Listed, tabulate
 from ddplan.model.arrays.beliefs.factored_step import FactoredStep, likeliest
 from ddplan.model.arrays.beliefs.factors import size
 from ddplan.model.arrays.beliefs.passages import Passages
@@ -27,6 +29,7 @@ from ddplan.model.reduction.observed import known_variables
 _FEW_SIGHTS = 64
 _MOST_SIGHTS = _MOST_STATES = _LARGEST_TABLE = 1 << 20
 _LARGEST_BLOCK = 1 << 14
+_MANY_SUCCESSORS = 1 << 9
 _MOST_AXES = 32
 _MOST_WAYS = 16
 _LOOK_AHEAD_WIDTH = 16
@@ -53,7 +56,8 @@ class ArrayFilter(FactoredStep):
     @classmethod
     def if_better(cls, model: Model) -> "ArrayFilter | None":
         hidden = tuple(x for x in variables.transient(model) if x not in model.observed)
-        if not hidden and model.observation_count <= _FEW_SIGHTS:
+        is_dense = model.state_count <= _MOST_STATES and _spreads_widely(model)
+        if not (hidden or is_dense) and model.observation_count <= _FEW_SIGHTS:
             return None
         smaller = variables.summed_within_step(model, hidden)
         tables = {table for action in model.actions for table in action.tables.values()}
@@ -69,13 +73,15 @@ class ArrayFilter(FactoredStep):
         is_narrow = all(
             len([*itertools.islice(each, _MOST_WAYS + 1)]) <= _MOST_WAYS for each in ways
         )
-        return made if is_narrow and made.blocks.largest <= _LARGEST_BLOCK else None
+        return made if is_narrow and (is_dense or made.blocks.largest <= _LARGEST_BLOCK) else None
 
-    def listed(self, functions: Sequence[Diagram]) -> Callable[[int], Floats]:
+    def listed(self, functions: Sequence[Diagram | Listed]) -> Callable[[int], Floats]:
         """Functions of the state, as a column each, by block."""
         anywhere = {x: x.values[0] for x in self.transient}
         fixing = add.Substitution(self.model.manager, fix=anywhere)
-        whole = np.array([fixing(f).to_numpy(self._variables).ravel() for f in functions])
+        whole = tabulate(
+            functions, lambda f: fixing(f).to_numpy(self._variables).ravel(), size(self._variables)
+        )
         return functools.cache(lambda block: np.ascontiguousarray(whole[:, self._members(block)].T))
 
     def first(self, start: Diagram) -> Weights:
@@ -161,3 +167,14 @@ class ArrayFilter(FactoredStep):
     def _rewards(self) -> Callable[[int], Floats]:
         shared, own = Rewards(Steps(self.model)).split()
         return self.listed([shared + f for f in own])
+
+
+def _spreads_widely(model: Model) -> bool:
+    """Whether some action may lead from one state to many."""
+    outcomes = functools.cache(lambda table, y: add.where(table, 1, 0).sum(y).max())
+    hidden = [x.next for x in model.states if x not in model.observed]
+    return any(
+        math.prod(outcomes(action.tables[y], y) for y in hidden if y in action.tables)
+        >= _MANY_SUCCESSORS
+        for action in model.actions
+    )

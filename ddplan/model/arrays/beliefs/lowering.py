@@ -151,6 +151,6 @@ def _expansion_work(model: Model, passages: Passages) -> float:
 def _fits(model: Model, states: int, more_bytes: float = 0) -> bool:
     if states > MAX_STATES:
         return False
-    stages = min(model.horizon or 1, _MOST_STAGES) + 1
+    stages = min(model.horizon or 1, _MOST_STAGES)
     needed = 8 * _ARRAYS_OF_A_STAGE * stages * len(model.actions) * states + more_bytes
     return needed < 2**24 or resources.memory_allows(int(min(needed, 2**62)))

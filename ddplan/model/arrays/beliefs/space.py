@@ -24,7 +24,7 @@ from ddplan.model.arrays.beliefs.step import JointStep
 from ddplan.model.arrays.dynamics import ArrayDynamics
 from ddplan.model.arrays.operator import Operator
 from ddplan.model.belief_graph.pool import new_pool
-from ddplan.model.belief_graph.records import Edge, Plan, code_of, steps_of
+from ddplan.model.belief_graph.records import Edge, PlanRows, code_of, steps_of
 from ddplan.model.belief_graph.space import GraphKeeper, Initial
 from ddplan.model.model import Model
 
@@ -41,7 +41,6 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
         GraphKeeper.__init__(self, model, table := Table())
         self.blocks, self._step, self._first = step.blocks, step, start
         self._stages: dict[int, Stage] = {}
-        self._shelves: dict[int, tuple[int | None, Integers, float]] = {}
         self._members: dict[int, Integers] = {}
         self._rewards: dict[int, Floats] = {}
         self._held: dict[object, object] = {}
@@ -59,7 +58,7 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
         table.vector_pool, table.candidate = new_pool(), ListedBelief()
         table.least_ring_words = _RING_WORDS
         for kernel in (
-            *(beliefs.expand, vectors.raise_lower, vectors.back_up, vectors.dominates),
+            *(beliefs.expand, vectors.raise_lower, vectors.back_up, vectors.find_stand_in),
             *(vectors.drop_vectors, vectors.forget, points.renew, points.bound_actions),
             *(points.cut_upper, points.add_point, points.drop_points),
         ):
@@ -84,17 +83,23 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
     def export(self, f: Floats, rest: float) -> Listed:
         return Listed(self._first.numbering, None, f, rest)
 
-    def export_plan(self, plan: Plan) -> tuple[int | None, Listed]:
-        if plan.group not in self._shelves:
-            shelf = Shelf(plan.group)
-            floor = Stage(shelf.stage).floor
-            self._shelves[plan.group] = steps_of(shelf.steps), self._members[shelf.block], floor
-        steps, members, floor = self._shelves[plan.group]
-        if plan.blind:  # It rests on its own values in other blocks.
-            values, offset = self._blind[plan.blind - 1]
-            return steps, self.export(values + offset, floor)
-        values = view(plan.values, np.float64, plan.size, self.graph.vector_pool)
-        return steps, Listed(self._first.numbering, members, values, floor)
+    def export_plans(self, plans: PlanRows) -> list[Listed]:
+        shelf, numbering = Shelf(int(plans["group"][0])), self._first.numbering
+        members, floor, size = self._members[shelf.block], Stage(shelf.stage).floor, shelf.size
+        starts = (plans["values"] - (first := int(plans["values"].min()))) // 8
+        # Slicing one view is far quicker than making many. Nothing reads between the slices.
+        pool = view(first, np.float64, int(starts.max()) + size, self.graph.vector_pool)
+        return [
+            self._whole(blind, floor)
+            if blind
+            else Listed(numbering, members, pool[at : at + size], floor)
+            for at, blind in zip(starts.tolist(), plans["blind"].tolist(), strict=True)
+        ]
+
+    def _whole(self, blind: int, floor: float) -> Listed:
+        """A blind plan rests on its own values in other blocks."""
+        values, offset = self._blind[blind - 1]
+        return self.export(values + offset if offset else values, floor)
 
     def _open_stage(self, steps: int) -> Stage:
         stage = self._stages[steps] = Stage()

@@ -53,7 +53,7 @@ def _shelve(table: Table, shelf: Shelf, action: int, values: int, blind: int) ->
         panel.count,
         panel.numbers,
     )
-    panel.serials[lane], panel.owners[lane] = shelf.last_vector, word(plan)
+    panel.serials[lane], panel.owners[lane] = plan.serial, word(plan)
     for state in range(size):
         numbers[SINGLE_LANES * state + lane] = doubles_at(values)[state] * scale
     panel.count += 1
@@ -75,8 +75,21 @@ def _is_above(first: int, second: int, size: int) -> bool:
 
 
 @kernel
-def dominates(table: Table, plan: Plan, rival: Plan) -> int:
-    return _is_above(plan.values, rival.values, plan.size)
+def find_stand_in(table: Table, plan: Plan, seen: int) -> Plan:
+    values, panel = doubles_at(plan.values), Shelf(plan.group).vectors
+    while has_unseen(panel, seen):
+        alive, state = lanes_after(panel, seen), 0
+        while alive and state < plan.size:
+            own = filled(np.float32(values[state] * table.scale))
+            alive &= ~exceeds(own, load(panel.numbers, SINGLE_LANES * state))
+            state += 1
+        table.cycles += 20 + 3 * state
+        for lane in range(SINGLE_LANES if alive else 0):
+            rival = Plan(panel.owners[lane])
+            if alive >> lane & 1 and _is_above(rival.values, plan.values, plan.size):
+                return rival
+        panel = panel.earlier
+    return Plan(0)
 
 
 @kernel
@@ -112,14 +125,14 @@ def shelve_blind(table: Table, shelf: Shelf) -> None:
 
 
 @kernel
-def back_up(table: Table, edge: Edge) -> Plan:
+def back_up(table: Table, edge: Edge) -> None:
     shelf = Shelf(edge.source.group)
     values, discount = allocate(table.vector_pool, 8 * shelf.size), table.discount
     table.regress(edge, values)
     rewards = doubles_at(rewards_of(table, shelf.block, edge.action))
     for state in range(shelf.size):
         doubles_at(values)[state] = rewards[state] + discount * doubles_at(values)[state]
-    return _shelve(table, shelf, edge.action, values, 0)
+    _shelve(table, shelf, edge.action, values, 0)
 
 
 @kernel
