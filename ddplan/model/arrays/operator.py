@@ -34,13 +34,17 @@ class Crew:
     """Threads for kernels that write apart, so that their number never changes a result."""
 
     def __init__(self, threads: int) -> None:
-        self._threads = threads
+        self.threads = threads
         self._others = ThreadPoolExecutor(max(threads - 1, 1))  # It starts them when needed.
 
     def parts(self, count: int, work: float) -> list[tuple[int, int]]:
         """Where to cut `count` items that take this much work in all."""
-        parts = max(min(self._threads, count, int(work // _WORK_FOR_A_THREAD)), 1)
+        parts = max(min(self.threads, count, int(work // _WORK_FOR_A_THREAD)), 1)
         return list(itertools.pairwise(count * part // parts for part in range(parts + 1)))
+
+    def start(self, kernel: Callable[..., None], *arguments: Any) -> None:
+        """On another thread, without waiting for it."""
+        self._others.submit(kernel, *arguments)
 
     def run(self, kernel: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> None:
         if len(jobs) == 1:

@@ -98,7 +98,7 @@ def sparse_lowering(reduced: Reduced, known: Known) -> Lowering | None:
         operator = sparse.SparseOperator(model, states, rows, states.array(shared), crew)
         finds_blocks = "observed" not in reduced.skipped
         step = SparseStep(model.manager, rows, start.shown, start.supports, finds_blocks)
-        return ArrayBeliefSpace(model, operator, step, start)
+        return ArrayBeliefSpace(model, operator, step, start, crew)
 
     block = min(states.count, model.state_count // size(known.after_a_step))
     expansion = _WORK_OF_AN_ENTRY * block * (1 + lister.entries / lister.options)
@@ -129,7 +129,7 @@ def factored_lowering(reduced: Reduced, known: Known) -> Lowering | None:
         start = Start(model, states)
         blocks.place_first(start.supports)
         step = FactoredStep(model, blocks, passages)
-        return ArrayBeliefSpace(model, as_mdp.build(crew), step, start)
+        return ArrayBeliefSpace(model, as_mdp.build(crew), step, start, crew)
 
     return Lowering("factored", states.count, as_mdp.building, expansion, build)
 

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,26 +10,29 @@ import numpy as np
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.add.kernels.structs import address_of, view
 from ddplan.model.arrays.beliefs.export import Listed
-from ddplan.model.arrays.beliefs.kernels import beliefs, points, vectors
+from ddplan.model.arrays.beliefs.kernels import beliefs, best_vector, points, sharing, vectors
 from ddplan.model.arrays.beliefs.kernels.lanes import DOUBLE_LANES
 from ddplan.model.arrays.beliefs.kernels.table import (
     BATCH,
     BLIND,
     ListedBelief,
+    Scratch,
     Shelf,
     Stage,
     Table,
+    Tasks,
 )
 from ddplan.model.arrays.beliefs.start import Start
 from ddplan.model.arrays.beliefs.step import JointStep
 from ddplan.model.arrays.dynamics import ArrayDynamics
-from ddplan.model.arrays.operator import Operator
+from ddplan.model.arrays.operator import Crew, Operator
 from ddplan.model.belief_graph.pool import new_pool
 from ddplan.model.belief_graph.records import Edge, PlanRows, code_of, steps_of
 from ddplan.model.belief_graph.space import GraphKeeper, Initial
 from ddplan.model.model import Model
 
 _RING_WORDS = 1 << 22
+_CYCLES_WORTH_SHARING = 10_000
 
 
 class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
@@ -36,7 +40,9 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
 
     graph: Table
 
-    def __init__(self, model: Model, operator: Operator, step: JointStep, start: Start) -> None:
+    def __init__(
+        self, model: Model, operator: Operator, step: JointStep, start: Start, crew: Crew
+    ) -> None:
         ArrayDynamics.__init__(self, model, operator)
         GraphKeeper.__init__(self, model, table := Table())
         self.blocks, self._step, self._first = step.blocks, step, start
@@ -47,18 +53,14 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
         """What the kernels have the addresses of."""
         self._blind: list[tuple[Floats, float]] = []
 
-        values = (*model.value_range(model.horizon), *model.value_range(model.horizon and 0))
-        table.scale = 1 / max(*map(abs, values), sys.float_info.min)
         table.sizes, largest = step.blocks.sizes, int(step.blocks.sizes.max())
         table.rewards = np.zeros(len(table.sizes) * len(model.actions), np.int64)
         table.every_position = np.arange(largest, dtype=np.int32)
-        table.weights = np.empty(BATCH * (largest + 1), np.float32)
-        table.places = np.empty(largest + 1, np.int32)
-        table.at_belief = np.empty(len(model.actions) + DOUBLE_LANES)
+        table.scratch, table.tasks = _scratch(model, largest), _tasks(model, largest, crew)
         table.vector_pool, table.candidate = new_pool(), ListedBelief()
         table.least_ring_words = _RING_WORDS
         for kernel in (
-            *(beliefs.expand, vectors.raise_lower, vectors.back_up, vectors.find_stand_in),
+            *(beliefs.expand, best_vector.raise_lower, vectors.back_up, vectors.find_stand_in),
             *(vectors.drop_vectors, vectors.forget, points.renew, points.bound_actions),
             *(points.cut_upper, points.add_point, points.drop_points),
         ):
@@ -132,3 +134,25 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
         if action not in self._rewards:
             self._rewards[action] = self.action_values(self.constant(0), action)
         return self._rewards[action]
+
+
+def _scratch(model: Model, largest_block: int) -> Scratch:
+    scratch = Scratch()
+    values = (*model.value_range(model.horizon), *model.value_range(model.horizon and 0))
+    scratch.scale = 1 / max(*map(abs, values), sys.float_info.min)
+    scratch.weights = np.empty(BATCH * (largest_block + 1), np.float32)
+    scratch.places = np.empty(largest_block + 1, np.int32)
+    scratch.at_belief = np.empty(len(model.actions) + DOUBLE_LANES)
+    return scratch
+
+
+def _tasks(model: Model, largest_block: int, crew: Crew) -> Tasks:
+    tasks = Tasks()
+    tasks.starts = np.zeros(sharing.MOST_AT_ONCE + 1, np.int64)
+    tasks.scratch = _scratch(model, largest_block)
+    tasks.try_vectors = functools.partial(best_vector.try_vectors, tasks)
+    tasks.try_points = functools.partial(points.try_points, tasks)
+    tasks.cycles_worth_sharing = _CYCLES_WORTH_SHARING if crew.threads > 1 else sys.maxsize
+    weakly = weakref.ref(tasks)
+    tasks.call_assistant = lambda: crew.start(sharing.assist, weakly())
+    return tasks

@@ -58,9 +58,8 @@ def mass(weights: int, count: int) -> float:
 
 
 @routine
-def expectation(table: Table, belief: ListedBelief, values: int) -> float:
+def expectation(belief: ListedBelief, values: int) -> float:
     """The belief is held. `values` is the address of a number for each state of its block."""
-    table.cycles += 30 + belief.count
     if belief.count == belief.group.size:
         return dot(belief.chances, values, belief.count)
     return _sparse_dot(belief.chances, belief.positions, values, belief.count)
@@ -295,7 +294,7 @@ def first_edge(table: Table, stage: Stage, rows: int) -> Edge:
 def expand(table: Table, belief: ListedBelief, action: int, width: int) -> Edge:
     keep(table, belief)
     shelf = belief.group
-    reward = expectation(table, belief, rewards_of(table, shelf.block, action))
+    reward = expectation(belief, rewards_of(table, shelf.block, action))
     after = stage_after(table, shelf.stage)
     edge = _file_rows(table, after, table.spread(belief, action, width))
     edge.source, edge.action, edge.width, edge.reward = belief, action, width, reward

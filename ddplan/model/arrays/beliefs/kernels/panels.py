@@ -91,7 +91,7 @@ def closed_up(table: Table, newest: Panel, size: int) -> Panel:
 @inline
 def _move(source: Panel, lane: int, target: Panel, to: int, size: int) -> None:
     target.serials[to], target.owners[to] = source.serials[lane], source.owners[lane]
-    target.gains[to] = source.gains[lane]
+    target.gains[to], target.scaled_gains[to] = source.gains[lane], source.scaled_gains[lane]
     target.low_signatures[to] = source.low_signatures[lane]
     target.high_signatures[to] = source.high_signatures[lane]
     ours, theirs = target.numbers, source.numbers

@@ -58,7 +58,8 @@ class Panel(Struct):
     numbers = pointer(np.float32)
     serials = inline_array(np.int64, SINGLE_LANES)
     owners = inline_array(np.int64, SINGLE_LANES)  # Plans, or the beliefs of points.
-    gains = inline_array(np.float32, SINGLE_LANES)  # How far a point lies under the corners.
+    gains = inline_array(np.float64, SINGLE_LANES)  # How far a point lies under the corners;
+    scaled_gains = inline_array(np.float32, SINGLE_LANES)  # and that, for choosing.
     low_signatures = inline_array(np.int64, SINGLE_LANES)
     high_signatures = inline_array(np.int64, SINGLE_LANES)
 
@@ -90,9 +91,38 @@ class Shelf(Group):
     general_value = real()
 
 
+class Scratch(Struct):
+    """Each thread has its own."""
+
+    scale = real()  # Brings values into the range of float32.
+    cycles = integer()
+    weights = array(np.float32)
+    places = array(np.int32)
+    at_belief = array(np.float64)
+    scores = inline_array(np.float32, SINGLE_LANES)
+    bests = inline_array(np.float32, BATCH)
+    chosen = inline_array("Plan", BATCH)
+
+
+class Tasks(Struct):
+    """Held beliefs whose bounds are to be brought up to date. See `sharing`."""
+
+    beliefs = integer()  # The address of their array.
+    starts = array(np.int64)  # Where each task's begin.
+    count = integer()
+    is_upper = integer()
+    try_vectors = callback("Scratch", int, int)
+    try_points = callback("Scratch", int)
+    cycles_worth_sharing = integer()
+    has_assistant = integer()
+    call_assistant = callback()
+    scratch = link("Scratch")  # The assistant's.
+    done = inline_array(np.int64, 8)  # Counters, each with a cache line to itself.
+    left = inline_array(np.int64, 8)
+
+
 class Table(Graph):
     vector_pool = link("Pool")  # A policy keeps this one.
-    scale = real()  # Brings values into the range of float32.
     sizes = array(np.int64)  # By block.
     rewards = array(np.int64)  # By block and action: an address, once it has been wanted.
     every_position = array(np.int32)
@@ -105,14 +135,10 @@ class Table(Graph):
     least_ring_words = integer()
     head = integer()
     oldest = integer()  # What was written before this is gone.
-    candidate = link("ListedBelief")  # Scratch, like the rest.
+    candidate = link("ListedBelief")  # The last row written, before it is known to be new.
     rows = pointer(ROW)
-    weights = array(np.float32)
-    places = array(np.int32)
-    at_belief = array(np.float64)
-    scores = inline_array(np.float32, SINGLE_LANES)
-    bests = inline_array(np.float32, BATCH)
-    chosen = inline_array("Plan", BATCH)
+    scratch = link("Scratch")
+    tasks = link("Tasks")
 
     spread = callback("ListedBelief", int, int, returns=int)
     """Given a kept belief, an action and a width, fill `rows` and count them: one for each of the
