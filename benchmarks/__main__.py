@@ -8,8 +8,10 @@ from benchmarks import (
     dialogues,
     differences,
     large,
+    large_pomdps,
     loading,
     mdps,
+    pomdps,
     recorded,
     running_policies,
     unlisted,
@@ -17,6 +19,11 @@ from benchmarks import (
 from benchmarks.reporting import BenchmarkError, SkippedError, Verdict, markdown, rewrite
 
 SECTIONS = {
+    "pomdps": pomdps.against_peers,
+    "pomdp-representations": pomdps.representations,
+    "threads": pomdps.two_threads,
+    "large-pomdps": large_pomdps.beyond_the_peers,
+    "every-pomdp": large_pomdps.every_pomdp,
     "peers": mdps.against_peers,
     "representations": mdps.representations,
     "spudd": recorded.against_spudd,

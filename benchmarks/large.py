@@ -6,8 +6,8 @@ from pathlib import Path
 
 import ddplan
 from benchmarks.public import mdp
-from benchmarks.reporting import Report, Verdict, figure, table
-from benchmarks.running import ROUNDING, Run, median_run, run_module, solve
+from benchmarks.reporting import Report, figure, on_all, table
+from benchmarks.running import ROUNDING, median_run, run_module, solve
 
 CONVERGING = "tamarisk 1", "wildfire 1", "recon 1", "sysadmin 3"
 MAINTENANCE = f"{Path(__file__).with_name('maintenance.py')}:build"
@@ -23,16 +23,16 @@ def converging(seconds: float = 120, gigabytes: int = 8) -> Report:
     limits = "--time-limit", seconds, "--memory-limit", f"{gigabytes}G"
     for name, source in [*((name, mdp(name)) for name in CONVERGING), ("maintenance", MAINTENANCE)]:
         one, two = (median_run(source, *limits, threads=threads) for threads in (1, 2))
-        within.append(one.converged and one.seconds <= seconds and _fits(one, gigabytes))
+        within.append(one.converged and one.seconds <= seconds and one.fits(gigabytes))
         alike.append(one.converged and one.bounds == two.bounds)
         gain = f"{one.seconds / two.seconds:.2f}x" if one.converged and two.converged else ""
         bounds = "{:.4f}, {:.4f}".format(*one.bounds)
-        rows.append([name, bounds, _ending(one), f"{one.megabytes:,.0f}", _ending(two), gain])
+        rows.append([name, bounds, one.ending, f"{one.megabytes:,.0f}", two.ending, gain])
         print(*rows[-1], sep="; ", flush=True)
     return [
         table(["Model", "Bounds", "One thread, s", "MB", "Two threads, s", "Gain"], rows),
-        _on_all(within, f"converge on one thread within {seconds:g} s and {gigabytes} GB"),
-        _on_all(alike, "converge to identical bounds on one thread and on two"),
+        on_all(within, f"converge on one thread within {seconds:g} s and {gigabytes} GB"),
+        on_all(alike, "converge to identical bounds on one thread and on two"),
     ]
 
 
@@ -49,7 +49,7 @@ def at_limits(seconds: float = 60, gigabytes: int = 4) -> Report:
         repeated = _best_repeated_action(model)
         (lower, upper), (least, most) = run.bounds, model.value_range(model.horizon)
         # A solver can only stop once it has seen the limit pass.
-        within.append(run.seconds <= seconds + 1 and _fits(run, gigabytes))
+        within.append(run.seconds <= seconds + 1 and run.fits(gigabytes))
         noise = _STANDARD_ERRORS * math.hypot(ours["stderr"], repeated.stderr) + ROUNDING
         consistent.append(
             lower - noise <= ours["mean"] and max(ours["mean"], repeated.mean) <= upper + noise
@@ -59,14 +59,14 @@ def at_limits(seconds: float = 60, gigabytes: int = 4) -> Report:
         earned = (
             "{mean:.1f} ± {stderr:.1f}".format(**found) for found in (ours, repeated.summary())
         )
-        rows.append([name, _ending(run), f"{run.megabytes:,.0f}", *gaps, *earned])
+        rows.append([name, run.ending, f"{run.megabytes:,.0f}", *gaps, *earned])
         print(*rows[-1], sep="; ", flush=True)
     header = ["Model", "s", "MB", "Bounds", "Gap", "Trivial gap", "Policy", "Best repeated action"]
     return [
         table(header, rows),
-        _on_all(within, f"end within {seconds:g} s and {gigabytes} GB"),
-        _on_all(consistent, "have bounds that the simulations bear out"),
-        _on_all(better, "have a policy that beats the best repeated action"),
+        on_all(within, f"end within {seconds:g} s and {gigabytes} GB"),
+        on_all(consistent, "have bounds that the simulations bear out"),
+        on_all(better, "have a policy that beats the best repeated action"),
     ]
 
 
@@ -80,16 +80,3 @@ def _best_repeated_action(model: ddplan.Model) -> ddplan.Simulation:
     names.sort(key=lambda name: repeating(name, _SCREENING_EPISODES, seed=1).mean)
     finals = (repeating(name, EPISODES, seed=2) for name in names[-_FINALISTS:])
     return max(finals, key=lambda found: found.mean)
-
-
-def _ending(run: Run) -> str:
-    reason = run.result["stop_reason"].replace("_", " ")
-    return figure(run.seconds) + ("" if run.converged else f", {reason}")
-
-
-def _fits(run: Run, gigabytes: int) -> bool:
-    return run.megabytes <= 1024 * gigabytes
-
-
-def _on_all(holds: list[bool], claim: str) -> Verdict:
-    return Verdict(all(holds), f"{sum(holds)} of the {len(holds)} {claim}.")

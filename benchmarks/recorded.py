@@ -47,5 +47,5 @@ def against_perseus() -> Report:
     mean = geometric_mean(ratios) if all(ratios) else 0
     return [
         table(["Model", "Value", "Perseus, s", "ddplan, s", "Ratio", "Bounds at 4 s"], rows),
-        Verdict(mean >= 5, f"The geometric mean is {mean:.0f}x (target 5x)."),
+        Verdict(mean >= 20, f"The geometric mean is {mean:.0f}x (target 20x)."),
     ]

@@ -29,6 +29,10 @@ Report = list[str | Verdict]
 """Tables and paragraphs."""
 
 
+def on_all(holds: list[bool], claim: str) -> Verdict:
+    return Verdict(all(holds), f"{sum(holds)} of the {len(holds)} {claim}.")
+
+
 def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.public import known_bounds
-from benchmarks.reporting import BenchmarkError
+from benchmarks.reporting import BenchmarkError, figure
 
 REPEATS = 3
 REPEATED_SECONDS = 2.0
@@ -40,6 +40,14 @@ class Run:
     @property
     def converged(self) -> bool:
         return self.result["stop_reason"] == "converged"
+
+    @property
+    def ending(self) -> str:
+        reason = self.result["stop_reason"].replace("_", " ")
+        return figure(self.seconds) + ("" if self.converged else f", {reason}")
+
+    def fits(self, gigabytes: float) -> bool:
+        return self.megabytes <= 1024 * gigabytes
 
     def first_time(self, holds: Callable[[float, float], bool]) -> float:
         """When `holds(lower, upper)` first did, loading included; infinity if it never did."""

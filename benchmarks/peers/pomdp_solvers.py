@@ -4,7 +4,6 @@ import contextlib
 import gzip
 import os
 import re
-import subprocess
 import tempfile
 import time
 from pathlib import Path

@@ -6,6 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
+from ddplan.add import resources
 from ddplan.add.kernels.jit import inline, routine
 from ddplan.add.kernels.structs import (
     Struct,
@@ -18,7 +19,6 @@ from ddplan.add.kernels.structs import (
     view,
     word,
 )
-from ddplan.model.arrays.operator import reserve
 
 _LINE_BYTES = 64
 _CHUNK_BYTES = 1 << 22
@@ -47,7 +47,8 @@ def new_pool() -> Pool:
     pool, chunks = Pool(), list[NDArray[Any]]()
 
     def more(size: int) -> int:
-        reserve(size)
+        if not resources.memory_allows(size):
+            raise MemoryError("the beliefs and their bounds do not fit in memory")
         chunks.append(np.empty(size + _LINE_BYTES, np.uint8))
         return address_of(chunks[-1]) + -address_of(chunks[-1]) % _LINE_BYTES
 

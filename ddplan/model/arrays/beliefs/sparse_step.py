@@ -11,7 +11,7 @@ from ddplan.add.kernels.structs import address_of
 from ddplan.model.arrays.beliefs.closure import ListedBlocks, closed_labels, renumbered
 from ddplan.model.arrays.beliefs.kernels import sparse as kernels
 from ddplan.model.arrays.beliefs.kernels.table import ROW, Table
-from ddplan.model.arrays.operator import reserve
+from ddplan.model.arrays.operator import WORK_OF_A_BACKUP, reserve
 from ddplan.model.arrays.rows import Rows
 
 _WORK_OF_AN_ENTRY = 0.15
@@ -80,6 +80,5 @@ class SparseStep:
 
     def informed_work(self) -> float:
         joint = self._joint
-        return float(
-            len(joint.targets) * (_WORK_OF_AN_ENTRY + _WORK_OF_A_BOUND * joint.action_count)
-        )
+        by_entry = _WORK_OF_AN_ENTRY + _WORK_OF_A_BOUND * joint.action_count
+        return float(len(joint.targets) * by_entry + WORK_OF_A_BACKUP * (joint.action_count + 1))
