@@ -68,7 +68,9 @@ def every_pomdp(seconds: float = 10, gigabytes: int = 4) -> Report:
     ]
 
 
-def _solve_and_save(path: Path, seconds: float, gigabytes: int, saved: Path, *options: object) -> Run:
+def _solve_and_save(
+    path: Path, seconds: float, gigabytes: int, saved: Path, *options: object
+) -> Run:
     limits = "--time-limit", seconds, "--memory-limit", f"{gigabytes}G"
     return solve(path, *limits, "--output", saved, *options)
 

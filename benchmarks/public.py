@@ -41,11 +41,8 @@ MDPS: dict[str, Recorded | None] = FACTORIES | {
     "traffic 1": Recorded(15, finished=False),
 }
 POMDPS = [
-    *(
-        f"cassandra/{name}.pomdp"
-        for name in ("Hallway", "Hallway2", "tiger-grid", "aloha.10", "mit")
-    ),
-    *(f"cassandra/{name}.pomdp" for name in ("TagAvoid", "underwaterNav", "RockSample_5_5")),
+    *(f"cassandra/{name}.pomdp" for name in ("Hallway", "Hallway2", "tiger-grid", "aloha.10")),
+    *(f"cassandra/{name}.pomdp" for name in ("mit", "TagAvoid", "underwaterNav", "RockSample_5_5")),
     "cassandra/RockSample_7_8.pomdp.gz",
     *(f"pomdpx/{name}.pomdpx" for name in ("RockSample_7_8", "RockSample_11_11", "auvNavigation")),
 ]

@@ -14,16 +14,12 @@ class GrowingArray:
 
     def append(self, item: Any) -> int:
         """Returns the item's position."""
-        self.extend(1, item)
-        return len(self.items) - 1
-
-    def extend(self, count: int, item: Any) -> None:
-        """Append the item `count` times."""
-        start = len(self.items)
-        while start + count > len(self._room):
+        position = len(self.items)
+        if position == len(self._room):
             self._room = np.concatenate([self._room, self._room])
-        self.items = self._room[: start + count]
-        self.items[start:] = item
+        self.items = self._room[: position + 1]
+        self.items[position] = item
+        return position
 
     def keep(self, chosen: Any) -> None:
         """Drop the items that the Boolean array `chosen` leaves out."""

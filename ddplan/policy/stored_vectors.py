@@ -19,7 +19,7 @@ from ddplan.policy.stored_diagrams import require
 
 _SAMPLE = 32
 _VALUES_FOR_A_NODE = 4
-"""Listed vectors become diagrams if a sample of them then has a node for this many values or more."""
+"""Listed vectors become diagrams if a sample of them has this many values for each node."""
 Vectors = Sequence[tuple[int, Diagram | Listed]]
 
 

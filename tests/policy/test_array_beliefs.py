@@ -38,3 +38,19 @@ def test_beliefs_actions_and_values_are_those_of_diagrams(seed, timing):
             np.testing.assert_allclose(*tables, atol=1e-9)
             for x in problem.states:
                 assert beliefs[1].marginal(x) == pytest.approx(beliefs[0].marginal(x), abs=1e-9)
+
+
+def test_a_model_whose_states_have_many_successors_is_filtered_on_arrays():
+    def network(flip):
+        builder = ddplan.ModelBuilder(discount=0.9)
+        machines = [builder.state(f"m{i}") for i in range(10)]
+        builder.actions("wait")
+        for machine in machines:
+            builder.transition(machine, {True: 1 - flip, False: flip}, given=machine)
+            builder.reward(machine.indicator())
+        builder.observe(builder.observation("up"), {True: 0.9, False: 0.2}, given=machines[0].next)
+        return ddplan.BeliefTracker(builder.build())
+
+    assert network(flip=0.1).arrays and not network(flip=0).arrays
+    belief = network(flip=0.1).start().update("wait", True)
+    assert belief.marginal("m0")[True] == pytest.approx(0.9 / 1.1)

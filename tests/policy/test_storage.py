@@ -112,6 +112,7 @@ def test_a_policy_remembers_the_discount_and_horizon_of_its_solve(path, tiger):
         ("sysadmin.v1", "sysadmin:machines=3", 53.69),
         ("sysadmin-horizon.v1", "sysadmin:machines=3", 8.146),
         ("tiger.v2", "tiger", 19.371),
+        ("tiger-runs.v2", "tiger", 19.371),
         ("sysadmin-diagram.v2", "sysadmin:machines=3", 53.69),
         ("sysadmin-array.v2", "sysadmin:machines=3", 53.69),
         ("sysadmin-array-horizon.v2", "sysadmin:machines=3", 8.146),

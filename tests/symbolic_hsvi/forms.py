@@ -14,8 +14,8 @@ forms = pytest.mark.parametrize("form", ["diagram", "sparse", "factored"])
 
 @contextlib.contextmanager
 def held_as(form, strained=False):
-    """Yields the options for `solve`. If `strained`, it lumps, drops, prunes and takes up the
-    informed bound as a long solve of a large model would."""
+    """Yields the options for `solve`. If `strained`, it lumps, drops, prunes, shares and takes
+    up the informed bound as a long solve of a large model would."""
     with pytest.MonkeyPatch.context() as patch:
         other = "factored_lowering" if form == "sparse" else "sparse_lowering"
         patch.setattr(lowering, other, lambda *_: None)
@@ -25,6 +25,8 @@ def held_as(form, strained=False):
             patch.setattr(keeper, "_PRUNING_SLACK", 0)
             patch.setattr(search, "_SPARE_WORDS", -(10**9))
             patch.setattr(space, "_RING_WORDS", 1)
+            patch.setattr(space, "_BELIEFS_IN_RING", 0)
+            patch.setattr(space, "_CYCLES_WORTH_SHARING", 0)
             patch.setattr(belief_table, "_SPARE_NODES", -(10**9))
             patch.setattr(solver, "_REFINING_SHARE", 30)
         yield {"representation": "diagram" if form == "diagram" else "array"}

@@ -101,4 +101,21 @@ def dead_reckoning(seed, *timing):
     return make.problem([make.certain("place")], step, ["rock", "place"], timing, observed)
 
 
+def maze(seed, *timing):
+    """Few successors and a poor sensor, so that the value takes many vectors. Some beliefs are
+    sparse, and some observations cannot follow them."""
+    make = _Maker(seed, {"place": 14}, {"view": 4})
+
+    def sparse(*names):
+        names, weights = make.table(*names)
+        weights[weights < np.median(weights, -1, keepdims=True)] = 0
+        weights = weights**2
+        return names, weights / weights.sum(-1, keepdims=True)
+
+    def step(action):
+        return [sparse("place", "place'"), sparse("place'", "view")]
+
+    return make.problem([make.table("place")], step, ["place"], timing)
+
+
 FAMILIES = [informer, transient_reply, spanning_start, dead_reckoning]

@@ -68,10 +68,9 @@ def _numba_type(annotation: Any) -> Any:
 def _fingerprint(module: str) -> str:
     """Of this folder, the module's own, and those of the structs that the module names."""
     named = vars(sys.modules[module]).values()
-    structs = [each for each in named if isinstance(each, type) and issubclass(each, Struct)]
-    folders = {
-        Path(inspect.getfile(each)).parent for each in (sys.modules[module], Struct, *structs)
-    }
+    structs = [x for x in named if isinstance(x, type) and issubclass(x, Struct)]
+    modules = {module, __name__, *(each.__module__ for each in structs)}
+    folders = {Path(inspect.getfile(sys.modules[name])).parent for name in modules}
     sources = sorted(path for folder in folders for path in folder.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
 

@@ -134,11 +134,11 @@ class DiagramBeliefSpace(GraphKeeper, DiagramDynamics):
         self, stage: DiagramStage, action: int, values: Diagram, belief: int | None
     ) -> Plan:
         blind = self.graph.serial + 1 if belief is None else 0
-        address = new_plan(self.graph, stage.group, action, 0, _WORDS_OF_A_VECTOR, blind)
-        self._vectors[address] = values
+        plan = Plan(new_plan(self.graph, stage.group, action, 0, _WORDS_OF_A_VECTOR, blind))
+        self._vectors[plan.address] = values
         signature = (0, 0) if belief is None else self._beliefs.signature(belief)
-        stage.vectors.append((values.node, *signature, stage.group.last_vector, address, 0, 0))
-        return Plan(address)
+        stage.vectors.append((values.node, *signature, plan.serial, plan.address, 0, 0))
+        return plan
 
     def _add_point(self, seen: Estimate) -> None:
         belief = NumberedBelief(seen.address)

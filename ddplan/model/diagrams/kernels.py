@@ -163,8 +163,9 @@ def edge_to(
 
 
 @kernel
-def group_of(address: int) -> Group:
-    return _beliefs_at(address)[0].group
+def group_of(address: int) -> int:
+    """Of the first of the beliefs whose array is there."""
+    return word(_beliefs_at(address)[0].group)
 
 
 @kernel

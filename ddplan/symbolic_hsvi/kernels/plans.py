@@ -73,8 +73,8 @@ def collect(graph: Graph) -> None:
 
 @kernel
 def list_policy(graph: Graph, start: Edge, blind: int) -> None:
-    """Put in `followed` the plans of the first beliefs, the active ones of other nodes, and all that
-    those rest on. None has a stand-in. It stays empty if the first all repeat the action `blind`."""
+    """Put in `followed` the plans of the first beliefs, the active ones of other nodes, and all
+    that those rest on. It stays empty if the first all repeat the action `blind`."""
     begin_plan(graph)
     is_better = False
     for branch in range(start.count):

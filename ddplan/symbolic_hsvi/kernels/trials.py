@@ -36,7 +36,7 @@ class Style(Struct):
     draws = integer()
     """Whether it draws an observation by its weighted excess, or takes the greatest."""
     aim = real()
-    """It goes down while the gap, discounted back to the start, exceeds this share of the start's."""
+    """It goes down while the gap, discounted to the start, exceeds this share of the start's."""
     least_gain = real()
     """It passes over gains that, made at every step, would add up to less than this share."""
     depth_limit = integer()

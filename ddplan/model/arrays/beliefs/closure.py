@@ -9,7 +9,8 @@ import numpy as np
 
 from ddplan.add import Manager
 from ddplan.add.kernels.jit import Integers
-from ddplan.model.arrays.beliefs.kernels import sparse as kernels
+from ddplan.model.arrays.beliefs.kernels import closure as kernels
+from ddplan.model.arrays.beliefs.kernels.sparse import PLACE, Joint
 
 _ENTRIES_AT_ONCE = 1 << 22
 _ENTRIES_PER_WORK = 5
@@ -26,7 +27,7 @@ class ListedBlocks:
         numbers = renumbered(labels[states])
         order, sizes = numbers.argsort(kind="stable"), np.bincount(numbers)
         states = states[order]
-        self.places = np.full(len(labels), NO_BLOCK, kernels.PLACE)
+        self.places = np.full(len(labels), NO_BLOCK, PLACE)
         self.places["block"][states] = numbers[order]
         self.places["position"][states] = np.arange(len(states)) - (sizes.cumsum() - sizes).repeat(
             sizes
@@ -49,9 +50,7 @@ class ListedBlocks:
         return self.states[self.starts[block] : self.starts[block + 1]]
 
 
-def closed_labels(
-    manager: Manager, joint: kernels.Joint, first_supports: Sequence[Integers]
-) -> Integers:
+def closed_labels(manager: Manager, joint: Joint, first_supports: Sequence[Integers]) -> Integers:
     """Unite the states that follow from a first belief by one action and sight; then those that so
     follow from a set that has been united, until nothing changes."""
     count, closure = joint.state_count, kernels.Closure()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ddplan.add import resources
 from ddplan.add.kernels.jit import Floats, Integers
 from ddplan.add.kernels.structs import address_of, view
 from ddplan.model.arrays.beliefs.export import Listed
@@ -31,7 +32,8 @@ from ddplan.model.belief_graph.records import Edge, PlanRows, code_of, steps_of
 from ddplan.model.belief_graph.space import GraphKeeper, Initial
 from ddplan.model.model import Model
 
-_RING_WORDS = 1 << 22
+_RING_WORDS, _MOST_RING_WORDS = 1 << 22, 1 << 26
+_BELIEFS_IN_RING = 2048
 _CYCLES_WORTH_SHARING = 10_000
 
 
@@ -58,7 +60,7 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
         table.every_position = np.arange(largest, dtype=np.int32)
         table.scratch, table.tasks = _scratch(model, largest), _tasks(model, largest, crew)
         table.vector_pool, table.candidate = new_pool(), ListedBelief()
-        table.least_ring_words = _RING_WORDS
+        table.least_ring_words = _ring_words(largest)
         for kernel in (
             *(beliefs.expand, best_vector.raise_lower, vectors.back_up, vectors.find_stand_in),
             *(vectors.drop_vectors, vectors.forget, points.renew, points.bound_actions),
@@ -134,6 +136,13 @@ class ArrayBeliefSpace(GraphKeeper, ArrayDynamics):
         if action not in self._rewards:
             self._rewards[action] = self.action_values(self.constant(0), action)
         return self._rewards[action]
+
+
+def _ring_words(largest_block: int) -> int:
+    """A ring that a few trials fill would have most beliefs computed many times."""
+    wanted = min(_BELIEFS_IN_RING * largest_block, _MOST_RING_WORDS)
+    is_spare = wanted > _RING_WORDS and resources.memory_allows(4 * 8 * wanted)
+    return wanted if is_spare else _RING_WORDS
 
 
 def _scratch(model: Model, largest_block: int) -> Scratch:

@@ -1,7 +1,7 @@
 """Holding beliefs, each once.
 
 Most are successors that a backup looks at once. So their probabilities are written to a ring, where
-the oldest are overwritten, and computed again if they are wanted. A *kept* belief has been moved out.
+the oldest are overwritten, and computed again if they are wanted. A *kept* one has been moved out.
 
 A *signature* is a pair of words with a bit for each group of positions that the support meets:
 grouped by their low bits in one, and by their high bits in the other. One support can lie inside

@@ -90,7 +90,7 @@ def _interleave(scratch: Scratch, beliefs: Any, count: int) -> int:
             weights[BATCH * used + which] = weight = weights[BATCH * state + which]
             total += weight
         scratch.places[used] = state
-        used += total > 0
+        used += bool(total > 0)
     scratch.cycles += 8 * size
     return used
 

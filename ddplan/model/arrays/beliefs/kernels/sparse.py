@@ -1,7 +1,6 @@
-"""The step as compressed rows: finding its blocks, and applying it in both directions.
+"""The step as compressed rows: applying it in both directions.
 
-A *sight* numbers all that the agent sees after a step. The blocks are *closed*: from the states of
-one block, an action and a sight lead only to states of one block.
+A *sight* numbers all that the agent sees after a step. From one block, it decides the next.
 """
 
 from typing import Annotated, Any
@@ -21,9 +20,7 @@ from ddplan.model.belief_graph.records import Edge, Plan, follow
 Rows = Annotated[NDArray[Any], records(ROW)]
 Flags = Annotated[NDArray[np.bool_], numba.boolean[::1]]
 PLACE = np.dtype([("block", "i4"), ("position", "i4")])
-SET = np.dtype([("leader", "i4"), ("next", "i4"), ("is_reached", "i4"), ("is_waiting", "i4")])
-"""A state in a union-find forest. `next` links the states of a set in a ring."""
-_EMPTY = 0
+EMPTY = 0
 
 
 class Joint(Struct):
@@ -38,93 +35,27 @@ class Joint(Struct):
     places = array(PLACE)  # By state.
     table = link("Table")
 
-    by_sight = array(np.int64)  # Scratch: all _EMPTY, except for the sights that are `met`.
+    by_sight = array(np.int64)  # Scratch: all EMPTY, except for the sights that are `met`.
     met = array(np.int32)
     met_count = integer()
-    by_block = array(np.int64)  # Scratch: all _EMPTY between kernels.
+    by_block = array(np.int64)  # Scratch: all EMPTY between kernels.
     rows = array(ROW)  # The last expansion, in the order of `met`.
     cells = integer()  # The address of its weights.
     cell_count = integer()
     narrow = callback(int, returns=int)  # Lumps all but so many of the rows, and counts the rest.
 
 
-class Closure(Struct):
-    sets = array(SET)
-    queue = array(np.int32)  # A state joins when it is first reached, and a set when it grows.
-    head = integer()
-    tail = integer()
-    sources = array(np.int64)
-
-
 @inline
-def _meet(joint: Joint, sight: int, note: int) -> None:
+def meet(joint: Joint, sight: int, note: int) -> None:
     joint.by_sight[sight], joint.met[joint.met_count] = note, sight
     joint.met_count += 1
 
 
 @inline
-def _forget_sights(joint: Joint) -> None:
+def forget_sights(joint: Joint) -> None:
     for index in range(joint.met_count):
-        joint.by_sight[joint.met[index]] = _EMPTY
+        joint.by_sight[joint.met[index]] = EMPTY
     joint.met_count = 0
-
-
-@inline
-def _leader(closure: Closure, state: int) -> int:
-    sets, found = closure.sets, np.int64(state)
-    while sets[found].leader != found:
-        sets[found].leader = sets[sets[found].leader].leader
-        found = sets[found].leader
-    return int(found)
-
-
-@inline
-def _join(closure: Closure, first: int, second: int) -> None:
-    leader, other = _leader(closure, first), _leader(closure, second)
-    ours, theirs = closure.sets[leader], closure.sets[other]
-    if leader == other and ours.is_reached:
-        return
-    theirs.leader, ours.is_reached = leader, True
-    ours.next, theirs.next = theirs.next, ours.next
-    if not ours.is_waiting:
-        ours.is_waiting, closure.queue[closure.tail] = True, leader
-        closure.tail += 1
-
-
-@kernel
-def join_successors(joint: Joint, closure: Closure, count: int) -> int:
-    """Put in one set the states that an action and a sight lead to from the first `count` of the
-    `sources`. Returns the entries read."""
-    read = 0
-    for action in range(joint.action_count):
-        _forget_sights(joint)
-        for index in range(count):
-            row = joint.row_of[action * joint.state_count + closure.sources[index]]
-            for entry in range(joint.starts[row], joint.starts[row + 1]):
-                sight, target = joint.sights[entry], int(np.int64(joint.targets[entry]))
-                if joint.by_sight[sight] == _EMPTY:
-                    _meet(joint, sight, target + 1)
-                _join(closure, joint.by_sight[sight] - 1, target)
-            read += joint.starts[row + 1] - joint.starts[row]
-    return read
-
-
-@kernel
-def close_sets(joint: Joint, closure: Closure, allowance: int) -> int:
-    """Work through the queue, for about `allowance` entries. Returns how many were read. Once the
-    queue is empty, each state names its set's leader."""
-    read = 0
-    while closure.head < closure.tail and read < allowance:
-        leader = state = closure.queue[closure.head]
-        closure.head += 1
-        closure.sets[leader].is_waiting, count = False, 0
-        while closure.sets[leader].leader == leader and (count == 0 or state != leader):
-            closure.sources[count], state = state, closure.sets[state].next
-            count += 1
-        read += join_successors(joint, closure, count)
-    for each in range(joint.state_count if closure.head == closure.tail else 0):
-        closure.sets[each].leader = _leader(closure, each)
-    return read
 
 
 @inline
@@ -144,21 +75,21 @@ def _open_row(joint: Joint, sight: int, block: int, used: int) -> int:
     row.sight, row.is_lump = sight, False
     for position in range(size):
         doubles_at(row.weights)[position] = 0.0
-    _meet(joint, sight, row.weights)
+    meet(joint, sight, row.weights)
     return int(used + size)
 
 
 @routine
 def _spread(joint: Joint, belief: ListedBelief, action: int) -> None:
     """Fill `joint.rows` with a row for each sight that can follow."""
-    _forget_sights(joint)
+    forget_sights(joint)
     members, used, read = belief.group.members, 0, 0
     for index in range(belief.count):
         row = joint.row_of[action * joint.state_count + members[belief.positions[index]]]
         chance = belief.chances[index]
         for entry in range(joint.starts[row], joint.starts[row + 1]):
             sight, place = joint.sights[entry], joint.places[joint.targets[entry]]
-            if joint.by_sight[sight] == _EMPTY:
+            if joint.by_sight[sight] == EMPTY:
                 used = _open_row(joint, sight, place.block, used)
             doubles_at(joint.by_sight[sight])[place.position] += chance * joint.chances[entry]
         read += joint.starts[row + 1] - joint.starts[row]
@@ -185,7 +116,7 @@ def lump_rows(joint: Joint, rows: Rows, is_listed: Flags) -> int:
     count = 0
     for index in range(len(rows)):
         row = rows[index]
-        if is_listed[index] or joint.by_block[row.block] == _EMPTY:
+        if is_listed[index] or joint.by_block[row.block] == EMPTY:
             joint.by_block[row.block] += 0 if is_listed[index] else count + 1
             rows[count] = row
             count += 1
@@ -195,7 +126,7 @@ def lump_rows(joint: Joint, rows: Rows, is_listed: Flags) -> int:
             doubles_at(lump.weights)[position] += doubles_at(row.weights)[position]
         lump.is_lump, lump.sight = True, NO_SIGHT
     for index in range(count):
-        joint.by_block[rows[index].block] = _EMPTY
+        joint.by_block[rows[index].block] = EMPTY
     return count
 
 
@@ -204,13 +135,13 @@ def _choose_by_sight(joint: Joint, edge: Edge) -> None:
     """Note for each sight that can follow the values of the plan to follow it."""
     table = joint.table
     if edge.labels:
-        _forget_sights(joint)
+        forget_sights(joint)
         for branch in range(edge.count):
-            _meet(joint, indices_at(edge.labels)[branch], edge.beliefs[branch].plan.values)
+            meet(joint, indices_at(edge.labels)[branch], edge.beliefs[branch].plan.values)
         return
     _spread(joint, ListedBelief(edge.source), edge.action)
     for index in range(joint.met_count):
-        row, best, chosen = joint.rows[index], -np.inf, _EMPTY
+        row, best, chosen = joint.rows[index], -np.inf, EMPTY
         for option in range(table.followed.count):
             plan = Plan(table.followed.items[option])
             if Shelf(plan.group).block == row.block:
@@ -240,8 +171,8 @@ def regress(joint: Joint, edge: Edge, address: int) -> None:
         row, total = joint.row_of[first + shelf.members[position]], 0.0
         for entry in range(joint.starts[row], joint.starts[row + 1]):
             sight, place = joint.sights[entry], joint.places[joint.targets[entry]]
-            if joint.by_sight[sight] == _EMPTY:
-                _meet(joint, sight, _general(joint.table, edge, place.block))
+            if joint.by_sight[sight] == EMPTY:
+                meet(joint, sight, _general(joint.table, edge, place.block))
             total += joint.chances[entry] * doubles_at(joint.by_sight[sight])[place.position]
         doubles_at(address)[position] = total
         read += joint.starts[row + 1] - joint.starts[row]
@@ -254,12 +185,12 @@ def inform(joint: Joint, bounds: int, sums: int, first: int, out: Floats) -> Non
     `bounds` is their address, by state and then action. `sums` is that of scratch, by sight met."""
     width = joint.action_count
     for index in range(len(out)):
-        _forget_sights(joint)
+        forget_sights(joint)
         for entry in range(joint.starts[first + index], joint.starts[first + index + 1]):
             sight, chance = joint.sights[entry], joint.chances[entry]
             source = doubles_at(bounds + 8 * width * joint.targets[entry])
-            if joint.by_sight[sight] == _EMPTY:
-                _meet(joint, sight, sums + 8 * width * joint.met_count)
+            if joint.by_sight[sight] == EMPTY:
+                meet(joint, sight, sums + 8 * width * joint.met_count)
                 for action in range(width):
                     doubles_at(joint.by_sight[sight])[action] = chance * source[action]
             else:

@@ -3,10 +3,10 @@
 A belief lies in one block of states, and lists its non-zero probabilities by position in the block.
 One that fills its block is dense: it shares the list of all positions.
 
-Each block has a *shelf* at each stage, with a chain of vectors and one of points. A chain is made of
-*panels*: 16 items in float32, laid out by state and then item, so that one instruction takes a state
-of a belief, dense or sparse, to all 16. That only chooses an item. The bound itself is then computed
-from that item in float64, so it is true whichever was chosen.
+Each block has a *shelf* at each stage, with a chain of vectors and one of points. A chain is made
+of *panels*: 16 items in float32, laid out by state and then item, so that one instruction takes a
+state of a belief, dense or sparse, to all 16. That only chooses an item. The bound itself is then
+computed from that item in float64, so it is true whichever was chosen.
 """
 
 import numpy as np
