@@ -42,6 +42,6 @@ def test_forty_relays_have_the_value_of_the_chain_of_their_first_open_one():
 
 
 def test_the_relay_pomdp_searches_from_a_belief_over_every_state():
-    result = ddplan.solve(ddplan.load("relay:pomdp=true"), trials=6)
+    result = ddplan.solve(ddplan.load("relay:pomdp=true"), trials=20)
     assert float(result.policy.start().diagram) == 2.0**-40
     assert 200 < result.lower < result.upper < 324.6  # The MDP's value.
