@@ -108,10 +108,10 @@ def measure(graph: Graph, walker: Walker) -> None:
 
 
 @inline
-def _trial(graph: Graph, walker: Walker, style: Style, precision: float) -> bool:
+def _trial(graph: Graph, walker: Walker, style: Style) -> bool:
     """Says whether another like it could do anything."""
     gap, is_optimistic = walker.upper - walker.lower, style.is_optimistic != 0
-    _walk(graph, walker, style, max(style.aim * gap, precision))
+    _walk(graph, walker, style, style.aim * gap)
     goes_on = walker.path.count == style.depth_limit
     style.depth_limit += style.depth_limit // 8 if goes_on else 0
     least_gain = style.least_gain * gap * max(1 - graph.discount, 1 / style.depth_limit)
@@ -128,7 +128,7 @@ def _trial(graph: Graph, walker: Walker, style: Style, precision: float) -> bool
 def run(graph: Graph, walker: Walker, style: Style, precision: float, most: int) -> int:
     """Run trials until the gap is `precision`, or one does nothing. Counts those that did."""
     for count in range(most):
-        goes_on = _trial(graph, walker, style, precision)
+        goes_on = _trial(graph, walker, style)
         measure(graph, walker)
         if not goes_on or walker.upper - walker.lower <= precision:
             return count + goes_on

@@ -32,7 +32,7 @@ from ddplan.model.belief_graph.records import Edge, PlanRows, code_of, steps_of
 from ddplan.model.belief_graph.space import GraphKeeper, Initial
 from ddplan.model.model import Model
 
-_RING_WORDS, _MOST_RING_WORDS = 1 << 22, 1 << 26
+_RING_WORDS, _MOST_RING_WORDS = 1 << 21, 1 << 26
 _BELIEFS_IN_RING = 2048
 _CYCLES_WORTH_SHARING = 10_000
 
