@@ -11,9 +11,11 @@ from benchmarks import (
     large_pomdps,
     loading,
     mdps,
+    operations,
     pomdps,
     recorded,
     running_policies,
+    starting,
     unlisted,
 )
 from benchmarks.reporting import BenchmarkError, SkippedError, Verdict, markdown, rewrite
@@ -32,6 +34,8 @@ SECTIONS = {
     "perseus": recorded.against_perseus,
     "relay": unlisted.relay,
     "loading": loading.loading,
+    "operations": operations.every_operation,
+    "starting": starting.starting,
     "agent": running_policies.agent_step,
     "simulator": running_policies.against_pomdpeval,
     "synthetic": dialogues.synthetic,

@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ddplan.formats import write_model
-    from ddplan.interop import describe_domains, load
+    from ddplan.interop import (
+        Picture,
+        describe_domains,
+        load,
+        plot_bounds,
+        plot_policy,
+        plot_values,
+        plot_vectors,
+        to_gymnasium,
+    )
     from ddplan.model import (
         KEEP,
         UNIFORM,
@@ -20,6 +29,7 @@ if TYPE_CHECKING:
         ModelBuilder,
         ModelError,
         UnreachableStateError,
+        from_arrays,
     )
     from ddplan.planning import solve, summarise
     from ddplan.policy import (
@@ -51,6 +61,7 @@ __all__ = [
     "Model",
     "ModelBuilder",
     "ModelError",
+    "Picture",
     "PomdpPolicy",
     "Result",
     "Simulation",
@@ -59,12 +70,18 @@ __all__ = [
     "UnreachableStateError",
     "describe_domains",
     "export_sarsop_policy",
+    "from_arrays",
     "load",
     "load_policy",
+    "plot_bounds",
+    "plot_policy",
+    "plot_values",
+    "plot_vectors",
     "save_policy",
     "simulate",
     "solve",
     "summarise",
+    "to_gymnasium",
     "write_model",
 ]
 _LAYERS = ("add", "model", "policy", "formats", "planning", "domains", "interop")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ddplan.add import arrays, conditions, entries, graphs, merging
+from ddplan.add import arrays, conditions, drawing, entries, graphs, merging
 from ddplan.add.conditions import Condition
 from ddplan.add.kernels import pointwise, reduction, substitution, transfer
 from ddplan.add.kernels.tables import LEAF, ONE, ZERO
@@ -205,8 +205,16 @@ class Diagram:
         """A DiGraph. A node has a `variable` or a `value`, an edge `values`, the graph a `root`."""
         return graphs.to_networkx(self)
 
-    def to_dot(self) -> str:
-        return graphs.to_dot(self)
+    def to_dot(self, max_nodes: float = math.inf) -> str:
+        """For Graphviz. What lies past `max_nodes` is summed up by the range of its values."""
+        return drawing.to_dot(self, max_nodes)
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook falls back on the text if there is no pygraphviz."""
+        try:
+            return drawing.rendered(self.to_dot(drawing.MAX_NODES), "svg").decode()
+        except ImportError:
+            return None
 
     @property
     def support(self) -> list[Variable]:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import networkx as nx
+import numpy as np
 
 from ddplan.add.kernels.tables import LEAF
 from ddplan.add.layout import Encoding
@@ -13,8 +14,6 @@ from ddplan.add.layout import Encoding
 if TYPE_CHECKING:
     from ddplan.add.diagram import Diagram
     from ddplan.add.manager import Manager
-
-_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "&": "&amp;"})
 
 
 class Decision(NamedTuple):
@@ -71,18 +70,18 @@ def to_networkx(f: Diagram) -> Any:
     return graph
 
 
-def to_dot(f: Diagram) -> str:
-    graph = to_networkx(f)
-    lines = ["digraph {"]
-    for node, data in graph.nodes(data=True):
-        if "value" in data:
-            lines.append(f'  {node} [shape=box, label="{data["value"]:.6g}"];')
-        else:
-            lines.append(f"  {node} [label={_quoted(data['variable'])}];")
-    for source, target, values in graph.edges(data="values"):
-        lines.append(f"  {source} -> {target} [label={_quoted(', '.join(map(str, values)))}];")
-    return "\n".join([*lines, "}", ""])
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.translate(_DOT_ESCAPES) + '"'
+def branches(f: Diagram) -> dict[Diagram, list[Hashable]]:
+    """What remains once the top variable is given, with the values that lead to each."""
+    found: dict[Diagram, list[Hashable]] = {}
+    for x in f.support[:1]:
+        nodes, encoding = f.manager.store.tables.nodes, x.encoding
+        reached = np.array([f.node])
+        for level in range(encoding.level, encoding.level + len(encoding.bits)):
+            rows = nodes[reached]
+            children = np.stack([rows["low"], rows["high"]], 1)
+            reached = np.where(
+                (rows["level"] == level)[:, None], children, reached[:, None]
+            ).ravel()
+        for value, node in zip(x.values, reached.tolist(), strict=False):
+            found.setdefault(f.manager.hold(node), []).append(value)
+    return found

@@ -2,7 +2,13 @@
 
 import typer
 
-from ddplan.cli import dialogue_commands, model_commands, policy_commands, study_command
+from ddplan.cli import (
+    dialogue_commands,
+    model_commands,
+    plot_commands,
+    policy_commands,
+    study_command,
+)
 
 app = typer.Typer(
     help="Solve factored MDPs and POMDPs on decision diagrams, with bounds that are always true.",
@@ -21,6 +27,7 @@ for command in (
 ):
     app.command()(command)
 dialogue_commands.dialogue.command()(study_command.study)
+app.add_typer(plot_commands.plot, name="plot")
 app.add_typer(dialogue_commands.dialogue, name="dialogue")
 
 

@@ -30,6 +30,7 @@ ModelSource = Annotated[
         help="A file, plain or .gz; a domain, as rocksample:size=7,rocks=8; or file.py:function.",
     ),
 ]
+Instance = Annotated[Path | None, option("FILE.rddl", "The instance of an RDDL domain.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -45,14 +46,14 @@ def import_library() -> None:
     gc.freeze()
 
 
-def load(source: str) -> "ddplan.Model":
+def load(source: str, instance: Path | None = None) -> "ddplan.Model":
     with contextlib.redirect_stdout(sys.stderr):  # A user's `print` is not part of the result.
-        return ddplan.load(source)
+        return ddplan.load(source, instance)
 
 
-def check_output(output: Path, *inputs: str | Path) -> None:
+def check_output(output: Path, *inputs: str | Path | None) -> None:
     """Before any work is done: that it can be written, and would destroy no input."""
-    for source in inputs:
+    for source in filter(None, inputs):
         files = [source, str(source).partition(".py:")[0] + ".py"]
         if output.exists() and any(os.path.exists(f) and output.samefile(f) for f in files):
             raise ddplan.ModelError(f"{output} is an input of this command; name another output")

@@ -15,6 +15,7 @@ from ddplan.cli import display
 from ddplan.cli.conventions import (
     EXIT_INTERRUPTED,
     AsJson,
+    Instance,
     ModelSource,
     check_output,
     load,
@@ -63,16 +64,17 @@ def solve(
         int | None, option("N", "The most threads to compute on (default: every core).", min=1)
     ] = None,
     output: Annotated[Path | None, option("POLICY", "Write the policy to this file.")] = None,
+    instance: Instance = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve a model, and print bounds on its optimal value. Ctrl-C prints those so far."""
     with reporting_errors(), display.live_progress(display.status) as show:
         memory = None if memory_limit is None else ddplan.planning.parse_size(memory_limit)
         if output:
-            check_output(output, source)
+            check_output(output, source, instance)
         began = time.perf_counter()
         with ddplan.add.memory_limit(memory):
-            model = load(source)
+            model = load(source, instance)
         result = ddplan.solve(
             model,
             precision=precision,
@@ -98,10 +100,10 @@ def solve(
         raise typer.Exit(EXIT_INTERRUPTED)
 
 
-def info(source: ModelSource, as_json: AsJson = False) -> None:
+def info(source: ModelSource, instance: Instance = None, as_json: AsJson = False) -> None:
     """Check a model, and print its sizes and settings."""
     with reporting_errors():
-        summary = ddplan.summarise(load(source))
+        summary = ddplan.summarise(load(source, instance))
     sys.set_int_max_str_digits(0)  # The number of states may have thousands of digits.
     print(json.dumps(summary) if as_json else display.summary(summary))
 
@@ -115,16 +117,18 @@ def convert(
     drop_horizon: Annotated[
         bool, typer.Option("--drop-horizon", help="Leave it out; only SPUDD can hold one.")
     ] = False,
+    instance: Instance = None,
 ) -> None:
     """Write a model in another format, with the same value."""
     with reporting_errors():
-        check_output(output, source)
-        model = load(source)
+        check_output(output, source, instance)
+        model = load(source, instance)
         discount = model.discount if discount is None else discount
         horizon = None if drop_horizon else model.horizon
         ddplan.write_model(dataclasses.replace(model, discount=discount, horizon=horizon), output)
 
 
 def domains() -> None:
-    """List the built-in problems and their parameters."""
-    print(display.domains(ddplan.describe_domains()))
+    """List the built-in and installed problems, and their parameters."""
+    with reporting_errors():
+        print(display.domains(ddplan.describe_domains()))

@@ -12,6 +12,7 @@ from ddplan.cli import display, playing
 from ddplan.cli.conventions import (
     EXIT_INTERRUPTED,
     AsJson,
+    Instance,
     ModelSource,
     PolicyFile,
     check_output,
@@ -32,12 +33,13 @@ def simulate(
     time_limit: Annotated[
         float, option("SECONDS", "Start no more episodes after this long.", min=0)
     ] = math.inf,
+    instance: Instance = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a policy, and print its mean return with the standard error."""
     live = display.live_progress(lambda done: f"{done:,} of {episodes:,} episodes")
     with reporting_errors(), live as show:
-        policy = ddplan.load_policy(policy_file, load(source))
+        policy = ddplan.load_policy(policy_file, load(source, instance))
         found = ddplan.simulate(
             policy,
             None if world is None else load(world),
@@ -51,10 +53,10 @@ def simulate(
         raise typer.Exit(EXIT_INTERRUPTED)
 
 
-def play(source: ModelSource, policy_file: PolicyFile) -> None:
+def play(source: ModelSource, policy_file: PolicyFile, instance: Instance = None) -> None:
     """Step through a policy: type what is seen, and see the belief and each action's value."""
     with reporting_errors():
-        policy = ddplan.load_policy(policy_file, load(source))
+        policy = ddplan.load_policy(policy_file, load(source, instance))
         try:
             if not playing.converse(policy):
                 playing.play(ddplan.Agent(policy))
@@ -66,8 +68,9 @@ def export(
     source: ModelSource,
     policy_file: PolicyFile,
     output: Annotated[Path, typer.Argument(metavar="OUT", help="The XML file to write.")],
+    instance: Instance = None,
 ) -> None:
     """Write a POMDP policy in SARSOP's format, for APPL's pomdpeval and pomdpsim."""
     with reporting_errors():
-        check_output(output, source, policy_file)
-        ddplan.export_sarsop_policy(ddplan.load_policy(policy_file, load(source)), output)
+        check_output(output, source, instance, policy_file)
+        ddplan.export_sarsop_policy(ddplan.load_policy(policy_file, load(source, instance)), output)

@@ -1,20 +1,13 @@
-"""Built-in problems. Each is a function that returns a model, written on the public builder."""
+"""Built-in problems. Each is a function that returns a model, written on the public builder, and
+has an entry point in the group `ddplan.domains`, as another package's may."""
 
-from collections.abc import Callable
-
+from ddplan.domains.coffee import coffee
+from ddplan.domains.network import network
 from ddplan.domains.relay import relay
 from ddplan.domains.rocksample import rocksample
 from ddplan.domains.slots import slot_filling
 from ddplan.domains.sysadmin import sysadmin
+from ddplan.domains.tag import tag
 from ddplan.domains.tiger import tiger
-from ddplan.model import Model
 
-DOMAINS: dict[str, Callable[..., Model]] = {
-    "relay": relay,
-    "rocksample": rocksample,
-    "slot-filling": slot_filling,
-    "sysadmin": sysadmin,
-    "tiger": tiger,
-}
-
-__all__ = ["DOMAINS", "relay", "rocksample", "slot_filling", "sysadmin", "tiger"]
+__all__ = ["coffee", "network", "relay", "rocksample", "slot_filling", "sysadmin", "tag", "tiger"]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ddplan.formats.cassandra import parse_cassandra, write_cassandra
 from ddplan.formats.pomdpx import parse_pomdpx, write_pomdpx
+from ddplan.formats.rddl import parse_rddl
 from ddplan.formats.source import MAX_FILE_BYTES
 from ddplan.formats.spudd import parse_spudd, write_spudd
 from ddplan.model import Model, ModelError
@@ -32,16 +33,22 @@ _FIRST_TOKEN = re.compile(r"\s*(?:(?P<pomdpx><)|(?P<pomdp>#|(start\s+)?\w+\s*:)|
 _DECLARES_LATIN_1 = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']iso-8859-1["']""", re.I)
 
 
-def read_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file, plain or `.gz`. Nothing in it is run as code."""
+def read_model(
+    path: str | os.PathLike[str], instance: str | os.PathLike[str] | None = None
+) -> Model:
+    """Read a model file, plain or `.gz`; for RDDL, with that of its `instance`. Nothing in them is
+    run as code."""
     path = Path(path)
     suffix, is_packed = _suffix(path)
-    if suffix == ".rddl":
-        raise ModelError(f"{path}: ddplan reads SPUDD, Cassandra and POMDPX files, not RDDL")
+    if instance is not None and suffix != ".rddl":
+        raise ModelError(f"{path}: only an .rddl domain takes an instance")
     text = _text(path, is_packed)
-    if suffix not in _FORMATS:
-        suffix = f".{next(_FIRST_TOKEN.finditer(text)).lastgroup}"
     try:
+        if suffix == ".rddl":
+            second = None if instance is None else _text(Path(instance), _suffix(Path(instance))[1])
+            return parse_rddl(text, second, (str(path), str(instance)))
+        if suffix not in _FORMATS:
+            suffix = f".{next(_FIRST_TOKEN.finditer(text)).lastgroup}"
         return _FORMATS[suffix].parse(text, str(path))
     except MemoryError:
         raise ModelError(f"{path}: the model does not fit in memory") from None

@@ -8,14 +8,15 @@ import sys
 import traceback
 import typing
 from collections.abc import Callable
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ddplan.add.variable import suggestion
-from ddplan.domains import DOMAINS
 from ddplan.formats import read_model
 from ddplan.model import Model, ModelBuilder, ModelError
 
+_ENTRY_POINTS = "ddplan.domains"
 _PYTHON_FUNCTION = re.compile(r"(?P<path>.+\.py)(:(?P<function>\w+)(:(?P<parameters>.*))?)?")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -26,30 +27,64 @@ class Domain(NamedTuple):
     defaults: dict[str, Any]
 
 
-def load(source: str | os.PathLike[str]) -> Model:
-    """A model from a file, plain or `.gz`; from a built-in domain, as "rocksample:size=7,rocks=8";
-    or from "file.py:function", which runs that file. A `Path` is only ever read as a model file."""
-    if not isinstance(source, str):
-        return read_model(source)
+def load(source: str | os.PathLike[str], instance: str | os.PathLike[str] | None = None) -> Model:
+    """A model from a file, plain or `.gz`; from a domain, as "rocksample:size=7,rocks=8"; or from
+    "file.py:function", which runs that file. A `Path` is only ever read as a model file. `instance`
+    is the file of an RDDL domain's instance."""
+    if not isinstance(source, str) or instance is not None:
+        return read_model(source, instance)
     if match := _PYTHON_FUNCTION.fullmatch(source):
         return _from_python(Path(match["path"]), match["function"], match["parameters"] or "")
+    if os.path.isfile(source):
+        return read_model(source)
     name, _, parameters = source.partition(":")
-    if name in DOMAINS and not os.path.isfile(source):
-        return DOMAINS[name](**_arguments(DOMAINS[name], name, parameters))
+    domains = _domains()
+    if name in domains:
+        return _made(_imported(domains[name]), name, parameters)
     if not os.path.exists(source) and name.isidentifier():
-        raise ModelError(f"there is no file or domain {name!r}{suggestion(name, DOMAINS)}")
+        raise ModelError(f"there is no file or domain {name!r}{suggestion(name, domains)}")
     return read_model(source)
 
 
 def describe_domains() -> list[Domain]:
-    return [
-        Domain(
-            name,
-            (inspect.getdoc(make) or "").partition("\n")[0],
-            {p.name: p.default for p in inspect.signature(make).parameters.values()},
-        )
-        for name, make in DOMAINS.items()
-    ]
+    """Those of every installed package. A broken one has the error as its summary."""
+    described = []
+    for name, entry in _domains().items():
+        try:
+            make = _imported(entry)
+        except ModelError as error:
+            described.append(Domain(name, str(error), {}))
+            continue
+        parameters = inspect.signature(make).parameters.values()
+        defaults = {p.name: None if p.default is p.empty else p.default for p in parameters}
+        described.append(Domain(name, (inspect.getdoc(make) or "").partition("\n")[0], defaults))
+    return described
+
+
+def _domains() -> dict[str, EntryPoint]:
+    """Another package cannot take the name of a built-in one."""
+    found = entry_points(group=_ENTRY_POINTS)
+    ordered = sorted(found, key=lambda entry: (entry.name, entry.module.startswith("ddplan.")))
+    return {entry.name: entry for entry in ordered}
+
+
+def _imported(entry: EntryPoint) -> Callable[..., Any]:
+    try:
+        inspect.signature(make := entry.load())
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ModelError(
+            f"the domain {entry.name}, from {entry.value}, is broken: {cause}"
+        ) from error
+    return make
+
+
+def _made(function: Callable[..., Any], name: str, parameters: str) -> Model:
+    model = function(**_arguments(function, name, parameters))
+    model = model.build() if isinstance(model, ModelBuilder) else model
+    if not isinstance(model, Model):
+        raise ModelError(f"{name} returned {type(model).__name__}, not a Model")
+    return model
 
 
 def _from_python(path: Path, name: str | None, parameters: str) -> Model:
@@ -64,9 +99,7 @@ def _from_python(path: Path, name: str | None, parameters: str) -> Model:
         if not callable(defined.get(name)):
             functions = [key for key, value in defined.items() if inspect.isfunction(value)]
             raise ModelError(f"there is no function {name!r}{suggestion(name, functions)}")
-        model = defined[name](**_arguments(defined[name], name, parameters))
-        if isinstance(model, ModelBuilder):
-            model = model.build()
+        return _made(defined[name], name, parameters)
     except MemoryError:
         raise
     except Exception as error:
@@ -78,9 +111,6 @@ def _from_python(path: Path, name: str | None, parameters: str) -> Model:
         raise ModelError(f"{place}: {kind}{error}") from error
     finally:
         sys.path.remove(folder)
-    if not isinstance(model, Model):
-        raise ModelError(f"{path}: {name} returned {type(model).__name__}, not a Model")
-    return model
 
 
 def _arguments(function: Callable[..., Any], name: str, text: str) -> dict[str, Any]:
@@ -101,4 +131,8 @@ def _arguments(function: Callable[..., Any], name: str, text: str) -> dict[str, 
         except (KeyError, ValueError):
             expected = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
             raise ModelError(f"{name}'s {key} must be {expected}, not {value!r}") from None
+    try:
+        inspect.signature(function).bind(**arguments)
+    except TypeError as error:
+        raise ModelError(f"{name} is {error}") from None
     return arguments

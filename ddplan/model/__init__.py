@@ -2,6 +2,7 @@
 
 from ddplan.model.builder import ModelBuilder
 from ddplan.model.errors import ImpossibleObservationError, ModelError, UnreachableStateError
+from ddplan.model.matrices import from_arrays
 from ddplan.model.model import Action, Model, Reward
 from ddplan.model.tables import KEEP, UNIFORM
 
@@ -15,4 +16,5 @@ __all__ = [
     "ModelError",
     "Reward",
     "UnreachableStateError",
+    "from_arrays",
 ]

@@ -32,7 +32,7 @@ class Policy:
         values = {actions[a].name: sign * value + 0.0 for a, value in rewards.items()}
         return Decision(actions[chosen].name, actions[chosen].choices, values)
 
-    def _steps(self, steps_to_go: int | None, least: int = 1) -> int | None:
+    def checked_steps(self, steps_to_go: int | None, least: int = 1) -> int | None:
         """By default, a whole horizon is still to go. Without one, the policy ignores the time."""
         horizon = self.model.horizon
         if horizon is None:

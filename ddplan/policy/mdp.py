@@ -46,7 +46,7 @@ class MdpPolicy(Policy):
 
     @exclusive
     def decide(self, state: Assignment, steps_to_go: int | None = None) -> Decision:
-        named, steps = self._named(state), self._steps(steps_to_go)
+        named, steps = self._named(state), self.checked_steps(steps_to_go)
         self.check_covers(named)
         found = self._lookahead.action_values(self._future(self._stage(steps)), named)
         values = {action: value for action, value in enumerate(found) if value > -math.inf}
@@ -71,7 +71,7 @@ class MdpPolicy(Policy):
     def value_diagram(self, steps_to_go: int | None = None) -> Diagram:
         """The value of every state, or NaN if it is not covered; its cost, in a cost model. If the
         solve converged to a precision, each is within half of it of the optimal one."""
-        steps = self._steps(steps_to_go, least=0)
+        steps = self.checked_steps(steps_to_go, least=0)
         if self.solution.iterates is None:
             raise ModelError("the solve ended before it had a value function")
         values = add.total(map(self.solution.diagram, self.solution.iterates.nearest(steps)))
@@ -91,7 +91,7 @@ class MdpPolicy(Policy):
     @exclusive
     def rule(self, steps_to_go: int | None = None) -> Diagram:
         """`action_diagram` in the solver's own manager, whose order may make it far smaller."""
-        stage, solution = self._stage(self._steps(steps_to_go)), self.solution
+        stage, solution = self._stage(self.checked_steps(steps_to_go)), self.solution
         if stage not in self._rules:
             if solution.choices is None:
                 rule = self._lookahead.best_actions(self._future(stage))
@@ -103,7 +103,7 @@ class MdpPolicy(Policy):
     @exclusive
     def action_terms(self, steps_to_go: int | None = None) -> list[list[Diagram]]:
         """In the solver's own manager. The policy takes the action whose terms sum to most."""
-        return self._lookahead.terms(self._future(self._stage(self._steps(steps_to_go))))
+        return self._lookahead.terms(self._future(self._stage(self.checked_steps(steps_to_go))))
 
     @functools.cached_property
     def _lookahead(self) -> Lookahead:

@@ -85,7 +85,7 @@ class PomdpPolicy(Policy):
 
     @exclusive
     def vectors(self, steps_to_go: int | None = None) -> list[AlphaVector]:
-        steps = self._steps(steps_to_go, least=0)
+        steps = self.checked_steps(steps_to_go, least=0)
         if searched := self.searched.get(steps):
             self.searched[steps] = [(action, as_diagram(f)) for action, f in searched]
         return [AlphaVector(action, as_diagram(f)) for action, f in self.held(steps)]
@@ -103,7 +103,7 @@ class PomdpPolicy(Policy):
     @exclusive
     def mask(self, vector: AlphaVector, steps_to_go: int | None = None) -> Condition:
         """The states of which a vector says more than that any policy earns, as a `dd` function."""
-        return vector.values > self.model.value_range(self._steps(steps_to_go, least=0))[0]
+        return vector.values > self.model.value_range(self.checked_steps(steps_to_go, least=0))[0]
 
     @exclusive
     def listed(self, steps_to_go: int | None) -> ListedVectors:
@@ -124,7 +124,7 @@ class PomdpPolicy(Policy):
         if belief.model.manager is not self.model.manager:
             raise ModelError("the belief is of another model than the policy's")
         horizon = self.model.horizon
-        return self._steps(None if horizon is None else horizon - belief.steps_taken)
+        return self.checked_steps(None if horizon is None else horizon - belief.steps_taken)
 
     def _best(self, belief: Diagram, steps: int | None) -> tuple[float, int]:
         key = steps, self.model.manager.layout.version

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from ddplan.model.model import Objective
 from ddplan.policy.mdp import MdpPolicy
+from ddplan.policy.notebooks import html_table
 from ddplan.policy.pomdp import PomdpPolicy
 
 
@@ -49,6 +50,19 @@ class Result:
     @property
     def gap(self) -> float:
         return self.upper - self.lower
+
+    def _repr_html_(self) -> str:
+        return html_table(
+            {
+                "model": self.policy.model.name,
+                "solver": f"{self.solver}, on {self.representation}s",
+                self.objective: f"from {self.lower!r} to {self.upper!r}",
+                "gap": f"{self.gap:.3g}",
+                "stopped": self.stop_reason.replace("_", " "),
+                "iterations": f"{self.iterations:,}",
+                "seconds": f"{self.load_seconds + self.solve_seconds:.3g}",
+            }
+        )
 
     def summary(self) -> dict[str, Any]:
         """Everything but the policy, ready for `json.dumps`."""

@@ -59,3 +59,18 @@ def test_a_python_function_makes_a_model():
 def test_a_bad_source_is_named(source, message):
     with pytest.raises(ddplan.ModelError, match=message):
         ddplan.load(source)
+
+
+@pytest.mark.usefixtures("folder")
+def test_another_package_adds_domains_and_a_broken_one_harms_no_other(tmp_path, monkeypatch):
+    (metadata := tmp_path / "own-1.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: own\nVersion: 1.0\n")
+    points = "[ddplan.domains]\nqueue = own:queue\ntiger = own:queue\nlost = own:nothing\n"
+    (metadata / "entry_points.txt").write_text(points)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert ddplan.load("queue:length=5").state_count == 5
+    assert ddplan.load("tiger").name == "tiger"
+    with pytest.raises(ddplan.ModelError, match="the domain lost, from own:nothing, is broken"):
+        ddplan.load("lost")
+    summaries = {domain.name: domain.summary for domain in ddplan.describe_domains()}
+    assert "is broken" in summaries["lost"] and {"queue", "tag"} <= summaries.keys()

@@ -29,7 +29,7 @@ def run_episodes(
     driver: Driver, seeds: NDArray[np.uint64], length: int, discount: float, logged: int
 ) -> Episodes:
     world = driver.world
-    batch = _new_batch(world, seeds, length, min(max(logged, 0), len(seeds)))
+    batch = new_batch(world, seeds, length, min(max(logged, 0), len(seeds)))
     driver.begin(batch.size)
     parts = world.machine, batch, driver.listing, driver.edges
     try:
@@ -46,7 +46,7 @@ def run_episodes(
     return Episodes(batch.earned.sum(0), batch.earned.sum(1), steps, batch.surprises, logs)
 
 
-def _new_batch(world: World, seeds: NDArray[np.uint64], length: int, logged: int) -> kernels.Batch:
+def new_batch(world: World, seeds: NDArray[np.uint64], length: int, logged: int) -> kernels.Batch:
     batch, size = kernels.Batch(), len(seeds)
     slots, queues = len(world.variables), len(world.model.actions) + 1
     batch.size, batch.length, batch.step, batch.logged = size, length, NONE, logged

@@ -10,7 +10,7 @@ episode has a random stream of its own, so how they are batched makes no differe
 
 import numpy as np
 
-from ddplan.add.kernels.jit import inline, kernel
+from ddplan.add.kernels.jit import Integers, inline, kernel
 from ddplan.add.kernels.structs import Struct, array, integer, setting
 from ddplan.add.kernels.tables import NONE
 from ddplan.model.diagrams.lookup import OUTCOME
@@ -264,3 +264,21 @@ def advance(
         if not batch.waiting_count:
             break
     return False
+
+
+@kernel
+def step_alone(machine: Machine, batch: Batch, action: int, moves: bool) -> float:
+    """For a batch of one episode. Returns what the action pays."""
+    program, reward = machine.actions[action], 0.0
+    _draw(machine, batch, action, 0, int(moves))
+    for position in range(program.payments, program.end):
+        reward += _number(machine, batch, machine.instructions[position].lookup, 0)
+    batch.waiting_count = 0
+    _settle(machine, batch, action, 0, 1)
+    return reward
+
+
+@kernel
+def list_available(machine: Machine, batch: Batch, flags: Integers) -> None:
+    for action in range(machine.action_count):
+        flags[action] = _number(machine, batch, machine.actions[action].available, 0) != 0

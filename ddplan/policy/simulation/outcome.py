@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ddplan.model.model import Objective
+from ddplan.policy.notebooks import html_table
 
 _USUAL_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
@@ -45,6 +46,11 @@ class Simulation:
 
     def __repr__(self) -> str:
         return f"<Simulation: {self.mean:.6g} ± {self.stderr:.2g} over {self.episodes:,} episodes>"
+
+    def _repr_html_(self) -> str:
+        mean = {f"mean {self.objective}": f"{self.mean:.6g} ± {self.stderr:.2g}"}
+        terms = {f"of which {name}": f"{value:.6g}" for name, value in self.terms.items()}
+        return html_table(mean | terms | {"episodes": f"{self.episodes:,}", "seed": self.seed})
 
     @property
     def episodes(self) -> int:

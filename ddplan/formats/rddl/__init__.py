@@ -1,0 +1,5 @@
+"""RDDL (Sanner, 2010), as pyRDDLGym parses it."""
+
+from ddplan.formats.rddl.reader import parse_rddl
+
+__all__ = ["parse_rddl"]
