@@ -137,6 +137,12 @@ def test_every_competition_domain_loads(folder):
     assert (model.is_pomdp, model.horizon) == (folder.name == "POMDP", 40)
 
 
+def test_hundreds_of_action_fluents_are_listed_without_their_combinations():
+    model = load(COMPETITIONS / "IPPC2014/TriangleTireworld/MDP", 5)
+    assert len(model.actions) == 1 + 28 * 28 + 28 + 1
+    assert {len(action.choices) for action in model.actions} == {0, 1}
+
+
 @shared.needs_models
 @pytest.mark.parametrize(
     ("folder", "number", "name"),
