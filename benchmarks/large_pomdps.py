@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.public import models
-from benchmarks.reporting import Report, figure, on_all, table
+from benchmarks.reporting import Report, on_all, table
 from benchmarks.running import Run, run_module, solve
 
 EPISODES = {
@@ -76,4 +76,4 @@ def _solve_and_save(
 
 
 def _bounds(run: Run) -> str:
-    return ", ".join(map(figure, run.bounds))
+    return "{:.5g}, {:.5g}".format(*run.bounds)

@@ -12,13 +12,12 @@ from benchmarks.plotting import plot_bounds
 from benchmarks.public import POMDPS, models
 from benchmarks.recorded import PERSEUS_SECONDS_AND_VALUE
 from benchmarks.reporting import PAGE, Report, SkippedError, Verdict, figure, on_all, table
-from benchmarks.running import Run, check_overlap, median_run, solve
+from benchmarks.running import PRINTED_DIGITS, Run, check_overlap, median_run, solve
 
 PEER_SECONDS = 60
 PLOT = PAGE.with_name("pomdp-bounds.svg")
 _OWN_SECONDS = 10
 _SPARE_MEGABYTES = 250
-_PRINTED_DIGITS = 1e-5
 _ALSO_THREADED = "perseus/cycle13.txt", "perseus/RockSample_10_15.SPUDD"
 
 
@@ -51,7 +50,7 @@ def against_peers() -> Report:
             if max(gap.seconds, lower.seconds) < math.inf:
                 break
         for peer in peers:
-            slack = peer.rounding + _PRINTED_DIGITS * abs(run.bounds[0])
+            slack = peer.rounding + PRINTED_DIGITS * abs(run.bounds[0])
             check_overlap(f"ddplan on {path.name}", run.bounds, peer.bounds, slack)
         ours, theirs = solve(path, "--precision", gap.target).megabytes, gap.peer.megabytes
         gaps.append(gap.ratio)

@@ -16,7 +16,9 @@ REPEATED_SECONDS = 2.0
 """Anything slower is timed once."""
 PRECISION = 1e-3
 ROUNDING = 1e-6
-"""Allowed between bounds that should overlap: the known values are written to few digits."""
+"""Allowed between bounds that should overlap."""
+PRINTED_DIGITS = 1e-5
+"""The share of a value that a peer may have rounded off in printing it."""
 _THREAD_SETTINGS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 
@@ -76,7 +78,9 @@ def solve(
     options += "--representation", representation, "--threads", threads, "--json"
     run = run_module("ddplan", "solve", source, *options, threads=threads)
     if isinstance(source, Path):
-        check_overlap(f"ddplan on {source.name}", run.bounds, known_bounds(source), ROUNDING)
+        is_printed = run.result["solver"] == "hsvi"
+        slack = ROUNDING + is_printed * PRINTED_DIGITS * abs(run.bounds[0])
+        check_overlap(f"ddplan on {source.name}", run.bounds, known_bounds(source), slack)
     return run
 
 
