@@ -121,6 +121,10 @@ def test_what_it_cannot_read_is_refused_by_name(old, new, message):
         parse_rddl(DOMAIN.replace(old, new), INSTANCE.replace(old, new))
 
 
+def test_no_break_spaces_from_a_pasted_text_are_spaces():
+    assert len(parse_rddl(DOMAIN.replace(" ", "\N{NO-BREAK SPACE}"), INSTANCE).actions) == 6
+
+
 def test_the_instance_may_be_in_the_domains_file_and_must_be_somewhere(tmp_path):
     (path := tmp_path / "ovens.rddl").write_text(DOMAIN + INSTANCE)
     assert ddplan.load(path).name == "morning"

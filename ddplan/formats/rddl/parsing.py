@@ -25,7 +25,8 @@ def lifted_model(sources: Sequence[Source]) -> Any:
     with _lock, contextlib.redirect_stdout(io.StringIO()):  # Its parser is shared, and it prints.
         parser, lift = _library()
         try:
-            return lift(parser.parse("\n".join(source.text for source in sources)))
+            text = "\n".join(source.text for source in sources)
+            return lift(parser.parse(text.replace("\N{NO-BREAK SPACE}", " ")))
         except _StrayError as stray:
             raise _syntax_error(sources, *stray.args) from None
         except KeyError as missing:
